@@ -1,0 +1,1 @@
+"""The one seam with dbt: nothing outside this package imports it."""

@@ -1,0 +1,47 @@
+"""Finding a project, its profile and its adapter outside a dbt command, as dbt itself would."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from dbt.adapters.factory import adapter_management, get_adapter, register_adapter
+from dbt.cli import main as dbt_cli
+from dbt.cli.flags import Flags
+from dbt.config.profile import Profile, read_profile
+from dbt.config.renderer import ProfileRenderer
+from dbt.config.runtime import RuntimeConfig, load_profile, load_project
+from dbt.flags import set_flags
+from dbt.mp_context import get_mp_context
+from dbt_common.context import set_invocation_context
+from dbt_common.events.event_manager_client import cleanup_event_logger
+from dotenv import find_dotenv, load_dotenv
+
+
+def rendered_target(config: Any, target_name: str) -> Mapping[str, Any] | None:
+    """A target of the run's profile with every key, since adapters drop those they do not know."""
+    profile = read_profile(config.args.PROFILES_DIR).get(config.profile_name) or {}
+    if target_name not in (profile.get("outputs") or {}):
+        return None
+    renderer = ProfileRenderer(config.cli_vars)
+    target: Mapping[str, Any] = Profile.render_profile(profile, config.profile_name, target_name, renderer)[1]
+    return target
+
+
+@contextmanager
+def open_project(arguments: Sequence[str]) -> Iterator[tuple[Any, Any]]:
+    """Yield dbt's config and an unconnected adapter, given flags such as `--target`. Writes no file."""
+    load_dotenv(find_dotenv(usecwd=True), override=False)
+    set_invocation_context(os.environ)
+    cleanup_event_logger()
+    parent = dbt_cli.cli.make_context("dbt", ["parse"])
+    flags = Flags(dbt_cli.parse.make_context("parse", list(arguments), parent=parent))
+    set_flags(flags)
+    profile = load_profile(flags.PROJECT_DIR, flags.VARS, flags.PROFILE, flags.TARGET)
+    project = load_project(flags.PROJECT_DIR, False, profile, flags.VARS, require_vars=False)
+    config = RuntimeConfig.from_parts(project, profile, flags)
+    with adapter_management():
+        register_adapter(config, get_mp_context())
+        yield config, get_adapter(config)
