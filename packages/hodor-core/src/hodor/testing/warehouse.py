@@ -1,0 +1,38 @@
+"""A real `Warehouse` for tests."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hodor.protocols import Warehouse
+
+
+@contextmanager
+def dbt_warehouse(target: Mapping[str, Any], timeout_seconds: float = 60) -> Iterator[Warehouse]:
+    """Connect through dbt's adapter to a target as profiles.yml would hold it.
+
+    dbt keeps its adapters in a global, so only one can be open at a time in a process.
+    """
+    from hodor.dbt.project import open_project
+    from hodor.dbt.warehouse import AdapterWarehouse
+
+    files = {
+        "dbt_project.yml": {"name": "contract", "profile": "contract"},
+        "profiles.yml": {"contract": {"target": "test", "outputs": {"test": dict(target)}}},
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            # JSON is YAML.
+            Path(folder, name).write_text(json.dumps(content, default=str, ensure_ascii=False), "utf-8")
+        where = ["--project-dir", folder, "--profiles-dir", folder]
+        with open_project([*where, "--profile", "contract", "--target", "test"]) as (_, adapter):
+            warehouse = AdapterWarehouse(adapter, target, timeout_seconds)
+            try:
+                yield warehouse
+            finally:
+                warehouse.release()
