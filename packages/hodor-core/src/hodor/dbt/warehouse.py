@@ -21,11 +21,14 @@ class AdapterWarehouse:
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         connections = self._adapter.connections
         connection = connections.get_if_exists()
-        if connection is None or connection.name == _CONNECTION_NAME or connection.state in ("closed", "fail"):
+        if connection is None or connection.name == _CONNECTION_NAME:
             connection = connections.set_connection_name(_CONNECTION_NAME)
             if not any(connection is known for known in self._opened):
                 self._opened.append(connection)
         try:
+            if connection.state != "open" and getattr(connection.credentials, "role", None):
+                # dbt-postgres leaves `set role` uncommitted as it connects, so a rollback would undo it.
+                getattr(connection.handle, "commit", lambda: None)()
             _, cursor = connections.add_query(sql, auto_begin=False, abridge_sql_log=True)
             rows = [tuple(row) for row in cursor.fetchall()] if cursor.description else []
             # psycopg2 begins a transaction by itself, which would keep its locks against dbt's builds.
