@@ -130,7 +130,14 @@ class Server:
     def _require_tls(self):
         self._run(
             *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"),
-            *("-subj", f"/CN={HOST}", "-keyout", self._data / "server.key", "-out", self._data / "server.crt"),
+            *(
+                "-subj",
+                f"/CN={HOST}",
+                "-keyout",
+                self._data / "server.key",
+                "-out",
+                self._data / "server.crt",
+            ),
         )
         (self._data / "server.key").chmod(0o600)
         (self._data / "pg_hba.conf").write_text(f"hostssl all all {HOST}/32 password\n")

@@ -1,0 +1,40 @@
+"""What is in a Postgres warehouse, read through dbt's own connection."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+
+from hodor import Environment, Function, Relation, RelationState, Warehouse
+from hodor_postgres.probe.clone import copy_table
+from hodor_postgres.probe.environment import read_environment
+from hodor_postgres.probe.functions import read_functions
+from hodor_postgres.probe.reader import Reader
+from hodor_postgres.probe.relations import read_digest, read_state
+
+
+class PostgresProbe:
+    dialect = "postgres"
+    default_store = "postgres"
+    # A version costs a scan and a round trip little: each table gets the whole time limit, and no node
+    # waits for a large table that it does not read.
+    batch_size = 1
+
+    def __init__(self, warehouse: Warehouse) -> None:
+        self._warehouse = warehouse
+
+    def environment(self) -> Environment:
+        return read_environment(self._warehouse)
+
+    def inspect(self, relations: Sequence[Relation]) -> Mapping[Relation, RelationState]:
+        return {relation: read_state(Reader(self._warehouse), relation) for relation in relations}
+
+    def functions(self, names: Sequence[str]) -> Mapping[str, Function]:
+        reader, search_path = Reader(self._warehouse), self.environment().search_path
+        return reader.persist(lambda: read_functions(reader, names, search_path))
+
+    def digest(self, relation: Relation, ignore: Collection[str]) -> str:
+        reader = Reader(self._warehouse)
+        return reader.persist(lambda: read_digest(reader, relation, ignore))
+
+    def clone(self, source: Relation, target: Relation, *, version: str, independent: bool) -> None:
+        copy_table(Reader(self._warehouse), source, target, version)

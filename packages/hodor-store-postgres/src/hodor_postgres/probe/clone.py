@@ -1,0 +1,45 @@
+"""Copying a table in place of building it."""
+
+from __future__ import annotations
+
+import uuid
+
+from hodor import HodorError, Relation
+from hodor_postgres.probe import content
+from hodor_postgres.probe.reader import Reader, literal
+from hodor_postgres.probe.relations import look_up, require_table
+
+_KINDS = {"r": "table", "p": "table", "v": "view", "m": "materialized view"}
+
+
+def copy_table(reader: Reader, source: Relation, target: Relation, version: str) -> None:
+    """The copy itself is checked, so it does not matter when a write to the source arrives."""
+    if source[1:] == target[1:]:
+        raise HodorError(f"{source} cannot be cloned onto itself")
+    require_table(reader, source)
+    occupant = look_up(reader, target)
+    if target.database not in ("", occupant.database) or occupant.kind not in (None, *_KINDS):
+        raise HodorError(f"{target} cannot be replaced: {occupant.obstacle}")
+
+    original = reader.quote(source.schema, source.name)
+    copy = reader.quote(target.schema, f"hodor_clone_{uuid.uuid4().hex[:12]}")
+    place = reader.quote(target.schema, target.name)
+    # Not defaults: one that calls nextval would write to the source's sequence.
+    layout = f"table {copy} (like {original} including constraints including indexes)"
+    # A block is one transaction under one time limit, also with `autocommit` in the profile.
+    block = f"""
+        begin
+            if (select relpersistence = 'u' from pg_class where oid = {literal(original)}::regclass) then
+                create unlogged {layout};
+            else
+                create {layout};
+            end if;
+            insert into {copy} select * from {original};
+            if (select {content.version(copy)} from ({content.scan(copy)}) as scan) <> {literal(version)} then
+                raise exception using message = {literal(f"{source} has changed since it was recorded")};
+            end if;
+            {f"drop {_KINDS[occupant.kind]} if exists {place} cascade;" if occupant.kind else ""}
+            alter table {copy} rename to {reader.quote(target.name)};
+        end"""
+    # Starting again costs a whole copy, so wait a little for locks: too briefly to end in a deadlock.
+    reader.persist(lambda: reader.query(f"set local lock_timeout = '100ms'; do {literal(block)}"), attempts=1)

@@ -1,0 +1,146 @@
+"""The state table in any Postgres, Lakebase included."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from hodor import HodorError, Record, Scope, SqlStore, StoreContext
+from hodor_postgres.store.address import read_address
+from hodor_postgres.store.session import Session
+from hodor_postgres.store.table import COLUMN_TYPES, INDEX_KEY, NODE_HASH, StateTable
+
+if TYPE_CHECKING:
+    from psycopg import Connection
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_ARRAYS = ", ".join(f"${place}::{kind}[]" for place, kind in enumerate(COLUMN_TYPES.values(), 1))
+# With stale statistics the planner may sort the whole table for each step of the walk.
+_ONLY_INDEX_SCANS = "set local enable_sort = off; set local enable_seqscan = off"
+
+
+class PostgresStore(SqlStore):
+    def __init__(self, context: StoreContext) -> None:
+        if not context.schema:
+            raise HodorError(
+                "The postgres store needs hodor_schema, the schema of its table. Set it on the target in"
+                " profiles.yml, or as HODOR_SCHEMA."
+            )
+        address = read_address(context)
+        self.location = f"postgres {address}, table {context.schema}.{context.table}"
+        self._table = StateTable(context.schema, context.table)
+        self._session = Session(address, context, self.location)
+        self._read_only = context.read_only
+
+    @property
+    def table(self) -> str:
+        return self._table.quoted
+
+    def run(self, sql: str, parameters: Sequence[str | int]) -> Iterable[Sequence[Any]]:
+        places = itertools.count(1)
+        statement = re.sub(r"\?", lambda _: f"${next(places)}", sql)
+
+        def work(connection: Connection[Any]) -> list[Any]:
+            if not self._table.survey(connection).has_table:
+                return []
+            cursor = connection.execute(statement, _storable(parameters))
+            return cursor.fetchall() if cursor.description else []
+
+        return self._session.transact(work)
+
+    def latest(self, scope: Scope, since_ms: int) -> Iterable[Record]:
+        found = self._walk_index(scope, since_ms, elsewhere=False)
+        return super().latest(scope, since_ms) if found is None else found
+
+    def elsewhere(self, scope: Scope, since_ms: int) -> Iterable[Record]:
+        found = self._walk_index(scope, since_ms, elsewhere=True)
+        return super().elsewhere(scope, since_ms) if found is None else found
+
+    def append(self, records: Sequence[Record]) -> None:
+        if not records:
+            return
+        columns = [_storable(column) for column in zip(*records, strict=True)]
+        batch = columns[0][:1]
+        maybe_committed = False
+
+        def work(connection: Connection[Any]) -> None:
+            nonlocal maybe_committed
+            # If the connection dropped during the commit, its server process may still be at it.
+            lock = "select pg_advisory_xact_lock(hashtextextended($1, 0))"
+            if maybe_committed:
+                connection.execute(lock, batch)
+                stored = f"select 1 from {self.table} where record_id = $1"
+                if self._table.survey(connection).has_table and connection.execute(stored, batch).fetchone():
+                    return
+            self._insert(connection, columns)
+            connection.execute(lock, batch)
+            maybe_committed = True
+
+        self._session.transact(work)
+
+    def check_writable(self) -> None:
+        nothing: list[list[Any]] = [[] for _ in COLUMN_TYPES]
+        self._session.transact(lambda connection: self._insert(connection, nothing), commit=False)
+
+    def ddl(self) -> str:
+        return "\n".join(f"{statement};" for statement in self._table.statements())
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _insert(self, connection: Connection[Any], columns: Sequence[list[Any]]) -> None:
+        if self._read_only:
+            raise HodorError(f"{self.location} is open for reading only.")
+        self._table.create_missing(connection)
+        # Not COPY, which a table with row security refuses.
+        connection.execute(
+            f"insert into {self.table} ({self.COLUMNS}) select * from unnest({_ARRAYS})", columns
+        )
+
+    def _walk_index(self, scope: Scope, since_ms: int, *, elsewhere: bool) -> list[Record] | None:
+        """Step from each node's newest build to the next node's, so that older records cost nothing.
+
+        None if the table has no index that can be used so.
+        """
+
+        def first(condition: str) -> str:
+            return (
+                f"select {NODE_HASH} as node, {self.COLUMNS} from {self.table} where project_name = $1"
+                f" and {condition} and recorded_at_ms >= $3 and {self.SUCCESSFUL_BUILD}"
+                f" order by {INDEX_KEY} limit 1"
+            )
+
+        targets = "select $2::text as target"
+        if elsewhere:
+            targets = (
+                f"select target_name as target from ({first('target_name is not null')}) as step union all"
+                f" select target_name from targets, lateral ({first('target_name > target')}) as step"
+            )
+        statement = f"""
+            with recursive targets as ({targets}),
+            newest as (
+                select step.* from targets, lateral ({first("target_name = target")}) as step
+                where target {"<>" if elsewhere else "="} $2
+                union all
+                select step.* from (select target_name as target, node as previous from newest) as reached,
+                    lateral ({first(f"target_name = target and {NODE_HASH} > previous")}) as step
+            )
+            select {self.COLUMNS} from newest"""
+
+        def work(connection: Connection[Any]) -> list[Record] | None:
+            survey = self._table.survey(connection)
+            if not survey.has_table:
+                return []
+            # Under row security Postgres does not look up a function's value in an index.
+            if not survey.has_index or survey.row_security:
+                return None
+            connection.execute(_ONLY_INDEX_SCANS)
+            return list(map(Record._make, connection.execute(statement, _storable([*scope, since_ms]))))
+
+        return self._session.transact(work)
+
+
+def _storable(values: Iterable[Any]) -> list[Any]:
+    return [_UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else value for value in values]
