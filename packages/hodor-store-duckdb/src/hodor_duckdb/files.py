@@ -1,0 +1,39 @@
+"""Versions of the local files that a query reads."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from hodor import Warehouse
+from hodor_duckdb.sql import each, literal, token
+
+# Two letters or more, since one is a Windows drive.
+_URL = re.compile(r"[a-z][a-z0-9+._-]+:", re.IGNORECASE)
+_CHUNK_BYTES = 1 << 20
+
+
+def versions(warehouse: Warehouse, patterns: Sequence[str]) -> dict[str, str]:
+    if warehouse.profile.get("remote"):
+        return {}
+    # DuckDB finds the files, for its `file_search_path` and its globs. It would read each whole into memory.
+    matches = each(warehouse, {p: f"file from glob({literal(p)})" for p in patterns if not _URL.match(p)})
+    found = {}
+    for pattern, rows in matches.items():
+        if rows and not isinstance(rows, Exception):
+            with suppress(OSError):
+                found[pattern] = token([(name, _content_hash(Path(name))) for (name,) in sorted(rows)])
+    return found
+
+
+def _content_hash(path: Path) -> str:
+    if not path.is_file():
+        raise OSError("reading a pipe or a device would take its data from the model")
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            digest.update(chunk)
+    return digest.hexdigest()

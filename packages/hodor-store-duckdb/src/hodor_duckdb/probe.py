@@ -1,0 +1,106 @@
+"""The probe for dbt-duckdb."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+
+from hodor import (
+    Column,
+    Environment,
+    Function,
+    HodorError,
+    Relation,
+    RelationState,
+    Table,
+    Unknown,
+    View,
+    Warehouse,
+)
+from hodor_duckdb import catalog, environment, files, functions
+from hodor_duckdb.catalog import TableEntry
+from hodor_duckdb.fingerprint import version_query
+from hodor_duckdb.sql import each, first_line, literal, plan_of, quote
+
+
+class DuckDBProbe:
+    dialect = "duckdb"
+    default_store = "duckdb"
+    batch_size = 250
+
+    def __init__(self, warehouse: Warehouse) -> None:
+        self._warehouse = warehouse
+
+    def environment(self) -> Environment:
+        return environment.read(self._warehouse)
+
+    def inspect(self, relations: Sequence[Relation]) -> Mapping[Relation, RelationState]:
+        entries = catalog.look_up(self._warehouse, relations)
+        states: dict[Relation, RelationState] = {
+            r: e for r, e in entries.items() if not isinstance(e, TableEntry)
+        }
+        tables = {r: e for r, e in entries.items() if isinstance(e, TableEntry)}
+        types = {r: table.types for r, table in tables.items()}
+        generating = sorted({name for table in tables.values() for name in table.generating_functions})
+        impure = {name for name, function in self.functions(generating).items() if function != Function()}
+        scans = {
+            r: version_query(t.relation, types[r])
+            for r, t in tables.items()
+            if not t.generating_functions & impure
+        }
+        versions = each(self._warehouse, scans)
+        for relation, table in tables.items():
+            columns = tuple(Column(name, str(kind)) for name, kind in types[relation])
+            rows = versions.get(relation)
+            if rows is None:
+                states[relation] = Unknown("a generated column calls a volatile function or a macro", columns)
+            elif isinstance(rows, Exception):
+                states[relation] = Unknown(f"it cannot be read ({first_line(rows)})", columns)
+            else:
+                states[relation] = Table(
+                    version=rows[0][0], columns=columns, by_content=True, annotations=table.annotations
+                )
+        return states
+
+    def functions(self, names: Sequence[str]) -> Mapping[str, Function]:
+        return functions.look_up(self._warehouse, names)
+
+    def files(self, patterns: Sequence[str]) -> Mapping[str, str]:
+        return files.versions(self._warehouse, patterns)
+
+    def digest(self, relation: Relation, ignore: Collection[str]) -> str:
+        table = self._table(relation)
+        return str(
+            self._warehouse.query(f"select {version_query(table.relation, table.types, ignore)}")[0][0]
+        )
+
+    def clone(self, source: Relation, target: Relation, *, version: str, independent: bool) -> None:
+        if str(source).lower() == str(target).lower():
+            raise HodorError(f"{source} cannot be cloned onto itself")
+        table = self._table(source)
+        occupant = catalog.look_up(self._warehouse, [target])[target]
+        if isinstance(occupant, Unknown):
+            raise HodorError(f"{target} cannot be replaced: {occupant.why}")
+        # The version names the columns as they were a moment ago, so the copy's own are checked too.
+        plan = plan_of(literal(catalog.describing(target)))
+        checks = [
+            f"json_extract({plan}, '$.plans[0].table_info.columns.columns[*].{part}')::json::varchar"
+            f" = json({literal(json.dumps([column[part] for column in table.columns]))})::varchar"
+            for part in ("name", "type")
+        ]
+        checks.append(f"(select {version_query(target, table.types)}) = {literal(version)}")
+        changed = literal(f"{source} has changed since it was recorded")
+        statements = [
+            "begin",
+            *([f"drop view {quote(*target)}"] if isinstance(occupant, View) else []),
+            f"create or replace table {quote(*target)} as from {quote(*table.relation)}",
+            f"select case when {' and '.join(checks)} then null else error({changed}) end",
+            "commit",
+        ]
+        self._warehouse.query("; ".join(statements))
+
+    def _table(self, relation: Relation) -> TableEntry:
+        entry = catalog.look_up(self._warehouse, [relation])[relation]
+        if not isinstance(entry, TableEntry):
+            raise HodorError(f"{relation} is not a DuckDB table")
+        return entry
