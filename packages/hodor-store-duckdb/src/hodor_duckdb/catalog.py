@@ -148,7 +148,8 @@ def _views(warehouse: Warehouse, views: Mapping[Relation, _Listed]) -> dict[Rela
     described = each(
         warehouse,
         {
-            key: f"row_number() over (), column_name, column_type from (describe from {quote(*view.relation)})"
+            key: "row_number() over (), column_name, column_type"
+            f" from (describe from {quote(*view.relation)})"
             for key, view in views.items()
         },
     )

@@ -35,7 +35,7 @@ class ColumnType(NamedTuple):
             text = f"{self.members[0][1]}[{details.pop('size', '')}]"
         elif self.id == "MAP":
             text = f"MAP({', '.join(str(part) for _, part in self.members[0][1].members)})"
-        elif self.members:
+        elif self.members and self.id != "VARIANT":
             text = f"{self.id}({', '.join(f'{quote(name)} {member}' for name, member in self.members)})"
         elif self.id == "DECIMAL":
             text = f"DECIMAL({details.pop('width')},{details.pop('scale', 0)})"

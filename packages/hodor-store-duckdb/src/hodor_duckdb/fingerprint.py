@@ -109,8 +109,8 @@ def _variant(value: str, depth: int, levels: int) -> list[str]:
     """Text shows neither a variant's own type nor those of its parts."""
     kind = f"{_F}variant_typeof({value})"
     children = (
-        f"case when {kind} like 'ARRAY%' then {value}::variant[]"
-        f" when {kind} like 'OBJECT%' then {_F}map_values({value}::map(varchar, variant)) end"
+        f"case when {kind} like 'ARRAY%' then try_cast({value} as variant[])"
+        f" when {kind} like 'OBJECT%' then {_F}map_values(try_cast({value} as map(varchar, variant))) end"
     )
     if levels:
         element = _variant(f"e{depth}", depth + 1, levels - 1)

@@ -62,7 +62,7 @@ def look_up(warehouse: Warehouse, names: Sequence[str]) -> dict[str, Function]:
         " parameter_types, return_type, stability, macro_definition, description is not null"
         " from duckdb_functions() where function_type <> 'pragma' and (not internal"
         " or function_type in ('macro', 'table', 'table_macro') or stability <> 'CONSISTENT'"
-        f" or lower(function_name) in ({literals(names)}) or function_name in ('range', 'generate_series', 'repeat'))"
+        f" or lower(function_name) in ({literals(names)}))"
     )
     catalog: dict[str, list[_Overload]] = {}
     for row in rows:

@@ -84,7 +84,7 @@ class DuckDBProbe:
         # The version names the columns as they were a moment ago, so the copy's own are checked too.
         plan = plan_of(literal(catalog.describing(target)))
         checks = [
-            f"json_extract({plan}, '$.plans[0].table_info.columns.columns[*].{part}')::json::varchar"
+            f"to_json(json_extract({plan}, '$.plans[0].table_info.columns.columns[*].{part}'))::varchar"
             f" = json({literal(json.dumps([column[part] for column in table.columns]))})::varchar"
             for part in ("name", "type")
         ]

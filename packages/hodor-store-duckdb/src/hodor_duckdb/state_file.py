@@ -113,7 +113,7 @@ class StateFile:
     def _keep_out_of_git(self) -> None:
         name = "".join(f"\\{c}" if c in "\\*?[] " else c for c in self.path.name)
         ignore = self.path.with_name(".gitignore")
-        # By name, never `*`: the folder may hold the user's files, now or later. Their .gitignore stays theirs.
+        # By name, never `*`: the folder may hold the user's files. A .gitignore of theirs is left alone.
         with suppress(OSError), ignore.open("x", encoding="utf-8") as file:
             file.write(f"# Written by hodor.\n/{name}\n/{name}.*\n/.gitignore\n")
 

@@ -105,7 +105,8 @@ class DuckDBStore(SqlStore):
 
     def _has_table(self, query: Query, catalog: str) -> bool:
         rows = query(
-            f"select lower(column_name), data_type from duckdb_columns() where database_name = {literal(catalog)}"
+            "select lower(column_name), data_type from duckdb_columns()"
+            f" where database_name = {literal(catalog)}"
             f" and lower(schema_name) = lower({literal(self._schema)})"
             f" and lower(table_name) = lower({literal(self._name)})"
         )
