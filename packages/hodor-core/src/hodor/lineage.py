@@ -21,12 +21,54 @@ class Flow(NamedTuple):
     """The reads against whose maximum they are compared, as in `c > (select max(c) from that)`."""
 
 
+class ReadUse(Struct, frozen=True, omit_defaults=True):
+    """What a query does with one read. A column stands as its index in `Lineage.names`, to stay small."""
+
+    whole: bool = False
+    """Every column counts as computed on, as under `select distinct *`."""
+    computed: tuple[int, ...] = ()
+    kept: tuple[int, ...] = ()
+    """Columns that fill the output column of the same name."""
+    renamed: tuple[tuple[int, int], ...] = ()
+    """A column, and an output column of another name that it fills."""
+    dated: tuple[int, ...] = ()
+    """Columns that are cast to a date on their way to the output."""
+    star_except: tuple[int, ...] | None = None
+    """If `*` passes columns to the output, those that it leaves out."""
+    marks: tuple[tuple[int, int], ...] = ()
+    """A column, and the read whose maximum is the high-water mark that it is compared with, or makes."""
+
+
 class Lineage(Struct, frozen=True, omit_defaults=True):
-    """Worked out without the inputs' schemas, so it errs towards "computed on"."""
+    """Worked out without the inputs' schemas, so it errs towards "computed on". The default knows nothing."""
+
+    names: tuple[str, ...] | None = None
+    """Every column name in the query, in lower case."""
+    uses: tuple[ReadUse, ...] = ()
+    """One for each read."""
 
     def follow(self, read: int, columns: Collection[str]) -> Flow:
-        raise NotImplementedError
+        """Where the values of those columns of that read go.
+
+        Both sides of a high-water mark get `marks`: the compared column, and the one whose maximum is
+        taken. Only the caller knows whether the marked read is the query's own table.
+        """
+        wanted = {column.lower() for column in columns}
+        if self.names is None or not 0 <= read < len(self.uses):
+            return Flow(bool(wanted), frozenset(), False, frozenset())
+        names, use = self.names, self.uses[read]
+        named = {index for index, name in enumerate(names) if name in wanted}
+        outputs = {names[index] for index in named.intersection(use.kept)}
+        outputs.update(names[output] for index, output in use.renamed if index in named)
+        if use.star_except is not None:
+            outputs |= wanted - {names[index] for index in use.star_except}
+        return Flow(
+            computed_on=(use.whole and bool(wanted)) or not named.isdisjoint(use.computed),
+            outputs=frozenset(outputs),
+            as_date=not named.isdisjoint(use.dated),
+            marks=frozenset(marked for index, marked in use.marks if index in named),
+        )
 
     def mentions(self, column: str) -> bool:
         """Whether the query names such a column anywhere, so that a new one could change its meaning."""
-        raise NotImplementedError
+        return self.names is None or column.lower() in self.names

@@ -42,6 +42,8 @@ class Volatile(Struct, frozen=True, omit_defaults=True):
     """False if it only fills `columns`, at most cast: it may then be a stamp."""
     columns: tuple[str, ...] = ()
     """The output columns that it fills, in lower case."""
+    as_date: bool = False
+    """One of those columns holds it as a date, even if it is not `daily`."""
 
 
 class SqlFacts(Struct, frozen=True, omit_defaults=True):

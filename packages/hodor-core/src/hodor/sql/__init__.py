@@ -1,0 +1,40 @@
+"""Analysis of SQL text: its canonical form, inputs, volatile values and use of columns.
+
+This is the only part of hodor that imports sqlglot. Both functions are thread-safe, and never raise.
+"""
+
+from __future__ import annotations
+
+import logging
+
+from hodor.sql.dialects import rules_for
+from hodor.sql.facts import query_facts
+from hodor.sql.scripts import script_statements
+from hodor.sql.tokens import Unreadable, digest, tokenize
+from hodor.sql_facts import SqlFacts, Statement
+
+__all__ = ["analyse_query", "analyse_script"]
+
+# sqlglot logs the text of statements that it half understands, and that text can hold secrets.
+logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
+
+
+def analyse_query(text: str, dialect: str) -> SqlFacts:
+    """Analyse one query, or a `CREATE VIEW` statement as a catalog gives it."""
+    try:
+        return query_facts(tokenize(text, rules_for(dialect)))
+    except Unreadable as error:
+        reason = str(error)
+    except RecursionError:
+        reason = "it is nested too deeply"
+    except Exception as error:  # The message could quote the SQL, so give only the type.
+        reason = f"the analysis failed with {type(error).__name__}"
+    return SqlFacts(shape=digest(f"text\0{text}"), unreadable=reason)
+
+
+def analyse_script(text: str, dialect: str) -> tuple[Statement, ...]:
+    """Analyse each statement of a hook or header. One that is not understood has the effect `unknown`."""
+    try:
+        return script_statements(tokenize(text, rules_for(dialect)))
+    except Exception:
+        return (Statement("unknown"),)

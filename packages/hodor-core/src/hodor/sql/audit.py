@@ -1,0 +1,72 @@
+"""Checks a walk against the tokens, since sqlglot's tree can leave things out."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from sqlglot.tokenizer_core import TokenType as T
+
+from hodor.sql import volatility
+from hodor.sql.expressions import run_values
+from hodor.sql.tokens import Unreadable
+from hodor.sql.walk import Walk
+from hodor.sql.words import BEFORE_BRACKET
+from hodor.sql_facts import RUN_MARKER
+
+
+class Calls(NamedTuple):
+    functions: tuple[str, ...]
+    unfamiliar: tuple[str, ...]
+
+
+def audit(walk: Walk) -> Calls:
+    """Add the calls and run values that the tree lacks. Give up if it lacks what follows a FROM or JOIN."""
+    rules, tokens = walk.rules, walk.sql.tokens
+    for index, token in enumerate(tokens[:-1]):
+        following = tokens[index + 1]
+        if following.token_type is T.L_PAREN:
+            if not _is_seen(walk, token.start):
+                _add_call(walk, index)
+        elif token.token_type is T.FROM or token.token_type is T.JOIN:
+            is_name = following.token_type is T.VAR or following.token_type is T.IDENTIFIER
+            if is_name and not _is_seen(walk, following.start) and not _is_syntax(walk, index + 1):
+                raise Unreadable(f"sqlglot skipped a name on line {following.line}")
+    if RUN_MARKER in walk.sql.text:
+        for token in tokens:
+            for name in run_values(token.text) if token.start not in walk.markers_at else ():
+                walk.ledger.volatile(name, volatility.Spelling("run", computed=True))
+    calls = [walk.calls[start] for start in sorted(walk.calls)]
+    calls = [(name, qualified) for name, qualified in calls if qualified or name not in rules.syntax]
+    unfamiliar = (
+        name
+        for name, qualified in calls
+        if qualified or not (name in rules.built_ins or name in rules.volatile)
+    )
+    return Calls(tuple(dict.fromkeys(name for name, _ in calls)), tuple(dict.fromkeys(unfamiliar)))
+
+
+def _is_seen(walk: Walk, start: int) -> bool:
+    return start in walk.calls or start in walk.names_at or start in walk.table_calls
+
+
+def _is_syntax(walk: Walk, index: int) -> bool:
+    """Whether a word after FROM starts an expression with a grammar of its own, as in `extract`."""
+    tokens = walk.sql.tokens
+    is_call = index + 1 < len(tokens) and tokens[index + 1].token_type is T.L_PAREN
+    return is_call or tokens[index].text.lower() in volatility.WITHOUT_BRACKETS
+
+
+def _add_call(walk: Walk, index: int) -> None:
+    token = walk.sql.tokens[index]
+    name = token.text.lower()
+    if token.token_type is T.VAR:
+        if name in BEFORE_BRACKET or name in walk.unplaced_names:
+            return
+    elif (
+        name not in walk.rules.own_grammar or token.token_type in walk.rules.dialect.parser_class.TYPE_TOKENS
+    ):
+        return
+    walk.calls[token.start] = (name, False)
+    spelling = None if name in walk.rules.syntax else walk.rules.volatile_call(name, 0)
+    if spelling:
+        walk.ledger.volatile(name, spelling._replace(computed=True))

@@ -1,0 +1,167 @@
+"""Recognises the expressions that keep a clock's midnight, or that cut it down to a day."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal, NamedTuple
+
+from sqlglot import exp
+
+from hodor.sql.flow import Tick
+from hodor.sql.words import words
+
+_UNITS = words("""
+    d day days dd week weeks w mon month months mm quarter quarters y year years yy yyyy decade century
+    millennium
+""")
+_FIELDS = _UNITS | words("dayofmonth dayofweek dayofyear dow doy isodow isoyear weekday weekofyear yearweek")
+_OF_THE_DATE = (_FIELDS - words("d days dd w weeks mon months mm quarters y years yy yyyy")) | words(
+    "dayname last_day monthname"
+)
+_SPARK_DATE_FUNCTIONS = words(
+    "add_months date_add date_diff date_sub dateadd datediff next_day to_date trunc"
+)
+_DATE_FORMATS = {
+    "strftime": re.compile(r"(?:%-?[aAbBdjmuUVwWyYG]|[-/._ ])+"),
+    "to_char": re.compile(r"(?:YYYY|YY|MM|DD|IW|Q|[-/._ ])+", re.IGNORECASE),
+    "date_format": re.compile(r"[yMdE\-/._ ]+"),
+}
+_LONGEST_FORMAT = 24
+_WHOLE_DAYS = re.compile(r"\s*(?:[-+]?\d+\s*(?:day|week|mon|month|year)s?\s*)+", re.IGNORECASE)
+_INTEGER = re.compile(r"\s*[-+]?\d+\s*")
+# Offsets and abbreviations are left out: the warehouses disagree on their sign and meaning.
+_ZONE = re.compile(r"UTC|[A-Za-z]+(?:/[A-Za-z_-]+){1,2}")
+_TIMESTAMPS = frozenset(
+    exp.DType[name] for name in ("DATETIME", "TIMESTAMP", "TIMESTAMPLTZ", "TIMESTAMPNTZ", "TIMESTAMPTZ")
+)
+
+STEP_FUNCTIONS = (
+    _OF_THE_DATE
+    | _SPARK_DATE_FUNCTIONS
+    | frozenset(_DATE_FORMATS)
+    | words("convert_timezone date_part date_trunc datepart datetrunc timestampadd timezone")
+)
+
+
+class Step(NamedTuple):
+    """What an expression does to a time among its `operands`. Its other parts are plain inputs."""
+
+    action: Literal["truncate", "shift", "zone"]
+    operands: list[exp.Expr]
+    zone: str = ""
+
+    def apply(self, tick: Tick) -> Tick:
+        if tick.daily:
+            return tick
+        if tick.stage not in ("instant", "wall"):
+            return tick._replace(stage="other")
+        if self.action == "truncate":
+            return tick._replace(daily=True)
+        if self.action == "shift":
+            # Days are added on the session's calendar, which another zone's clock changes don't follow.
+            return tick._replace(stage="wall")
+        if tick.stage == "instant":
+            return tick._replace(stage="wall", zone=self.zone)
+        return tick._replace(stage="other")
+
+
+def cast_tick(tick: Tick, to: exp.Expr, dialect: str) -> Tick:
+    kind = to.this
+    if kind is exp.DType.DATE:
+        return tick._replace(daily=tick.daily or tick.stage != "other", as_date=True)
+    if tick.daily:
+        return tick
+    if kind not in _TIMESTAMPS or to.expressions or tick.stage == "other":
+        return tick._replace(stage="other")
+    with_zone = kind in (exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ) or dialect == "databricks"
+    if tick.stage == "text":
+        return tick._replace(stage="other" if with_zone else "wall")
+    return tick if with_zone and kind is not exp.DType.TIMESTAMPNTZ else tick._replace(stage="wall")
+
+
+def operator_step(node: exp.Expr) -> Step | None:
+    if isinstance(node, exp.Extract):
+        return Step("truncate", [node.expression]) if _word(node.this) in _FIELDS else None
+    if isinstance(node, exp.AtTimeZone):
+        return _zone_step(node.args["zone"], node.this)
+    if _is_whole_days(node.expression):
+        return Step("shift", [node.this])
+    if isinstance(node, exp.Add) and _is_whole_days(node.this):
+        return Step("shift", [node.expression])
+    return None
+
+
+def call_step(name: str, arguments: list[exp.Expr], dialect: str) -> Step | None:
+    count = len(arguments)
+    if count == 1 and name in _OF_THE_DATE:
+        return Step("truncate", arguments)
+    if dialect == "databricks" and name in _SPARK_DATE_FUNCTIONS and count == (1 if name == "to_date" else 2):
+        return Step("truncate", arguments)
+    if count == 2:
+        first, second = arguments
+        if name in ("date_trunc", "datetrunc", "date_part", "datepart") and _string(first).lower() in _FIELDS:
+            return Step("truncate", [second])
+        if name in _DATE_FORMATS and _is_date_format(name, _string(second)):
+            return Step("truncate", [first])
+        if name in ("timezone", "convert_timezone"):
+            return _zone_step(first, second)
+        if name == "date_add" and _is_whole_days(second):
+            return Step("shift", [first])
+    if count == 3:
+        unit = arguments[0]
+        if dialect == "duckdb" and name in ("date_diff", "datediff") and _string(unit).lower() in _BOUNDARIES:
+            return Step("truncate", arguments[1:])
+        adds = dialect == "databricks" and name in ("date_add", "dateadd", "timestampadd")
+        if adds and _word(unit) in _UNITS:
+            return Step("shift", arguments[2:])
+    return None
+
+
+_BOUNDARIES = words("day days month months quarter quarters year years")
+"""The units in which DuckDB's `date_diff` counts the boundaries crossed, not the time that passed."""
+
+
+def _is_date_format(function: str, text: str) -> bool:
+    return len(text) <= _LONGEST_FORMAT and bool(_DATE_FORMATS[function].fullmatch(text))
+
+
+def _zone_step(zone: exp.Expr, operand: exp.Expr) -> Step | None:
+    name = _string(zone)
+    name = "UTC" if name.lower() == "utc" else name
+    return Step("zone", [operand], name) if _ZONE.fullmatch(name) else None
+
+
+def _string(node: exp.Expr) -> str:
+    """The text of a string literal, which a catalog may print with a cast."""
+    node = node.unnest()
+    if isinstance(node, exp.Cast) and node.to.this is exp.DType.TEXT:
+        node = node.this
+    return node.name if isinstance(node, exp.Literal) and node.is_string else ""
+
+
+def _word(node: exp.Expr) -> str:
+    return node.name.lower() if isinstance(node, (exp.Var, exp.Literal, exp.Column)) else ""
+
+
+def _is_integer(node: exp.Expr) -> bool:
+    while isinstance(node, (exp.Paren, exp.Neg)):
+        node = node.this
+    if isinstance(node, exp.Cast):
+        return node.to.this in exp.DataType.INTEGER_TYPES
+    return isinstance(node, exp.Literal) and bool(_INTEGER.fullmatch(node.name))
+
+
+def _is_whole_days(node: exp.Expr) -> bool:
+    while isinstance(node, (exp.Paren, exp.Neg)):
+        node = node.this
+    if isinstance(node, exp.Mul):
+        left, right = node.this, node.expression
+        return (_is_integer(right) and _is_whole_days(left)) or (_is_integer(left) and _is_whole_days(right))
+    if isinstance(node, exp.Cast):
+        return node.to.this is exp.DType.INTERVAL and bool(_WHOLE_DAYS.fullmatch(_string(node.this)))
+    if not isinstance(node, exp.Interval) or node.this is None:
+        return False
+    unit = node.args.get("unit")
+    if unit is None:
+        return bool(_WHOLE_DAYS.fullmatch(_string(node.this)))
+    return _word(unit) in _UNITS and _is_integer(node.this)

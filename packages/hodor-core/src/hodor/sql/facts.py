@@ -1,0 +1,79 @@
+"""Puts together the facts of one query."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from sqlglot import exp
+from sqlglot.tokenizer_core import TokenType as T
+
+from hodor.sql.audit import audit
+from hodor.sql.flow import Rows
+from hodor.sql.queries import QueryWalk
+from hodor.sql.scope import Scope
+from hodor.sql.shape import canonical_form
+from hodor.sql.tokens import Sql, Unreadable, digest, parse
+from hodor.sql.words import words
+from hodor.sql_facts import SqlFacts
+
+QUERY_STARTS = words("( from pivot pivot_longer pivot_wider select table unpivot values with")
+_BEFORE_VIEW = words("create or replace temp temporary materialized")
+
+
+def query_facts(sql: Sql) -> SqlFacts:
+    sql, columns = _without_view_header(sql)
+    if not sql.tokens:
+        raise Unreadable("it is empty")
+    if sql.written(sql.tokens[0]).lower() not in QUERY_STARTS:
+        raise Unreadable("it is not a query")
+    if ";" in sql.text and len(sql.split(T.SEMICOLON)) > 1:
+        raise Unreadable("it holds several statements")
+    walk = QueryWalk(sql)
+    rows = walk.query(parse(sql), Scope())
+    if columns:
+        rows = walk.rename_columns(rows, columns)
+    ledger = walk.ledger
+    ledger.output(rows)
+    calls = audit(walk)
+    header = [column.name for column in columns]
+    return SqlFacts(
+        shape=digest(f"{sql.rules.name}{header!r}{canonical_form(walk)}"),
+        reads=tuple(walk.reads),
+        functions=calls.functions,
+        unfamiliar=calls.unfamiliar,
+        volatile=ledger.volatiles(),
+        stars=tuple(range(len(walk.reads)) if ledger.lost else sorted(ledger.stars)),
+        watermarks=_watermarks(walk, rows),
+        lineage=ledger.lineage(len(walk.reads)),
+    )
+
+
+def _watermarks(walk: QueryWalk, rows: Rows) -> dict[int, Literal["strict", "inclusive"]]:
+    guard, ledger = rows.guard, walk.ledger
+    if guard is None or ledger.lost or guard.peak.column not in guard.columns:
+        return {}
+    if guard.peak.read in ledger.unmarkable or guard.peak.read in ledger.stars:
+        return {}
+    return {guard.peak.read: "strict" if guard.strict else "inclusive"}
+
+
+def _without_view_header(sql: Sql) -> tuple[Sql, list[exp.Expr]]:
+    """The query in `CREATE VIEW v (a, b) AS query`, and the names given to its columns."""
+    tokens = sql.tokens
+    if not tokens or tokens[0].token_type is not T.CREATE:
+        return sql, []
+    index = next((i for i, token in enumerate(tokens) if token.text.lower() not in _BEFORE_VIEW), 0)
+    if tokens[index].token_type is not T.VIEW:
+        raise Unreadable("it is not a query")
+    columns: list[exp.Expr] = []
+    while index < len(tokens) and tokens[index].token_type is not T.ALIAS:
+        if tokens[index].token_type is T.L_PAREN:
+            end = sql.closing(index)
+            if tokens[index - 1].text.lower() not in ("with", "tblproperties"):
+                names = [part.tokens[0] for part in sql.part(tokens[index + 1 : end]).split(T.COMMA)]
+                columns = [exp.Identifier(this=n.text, quoted=n.token_type is T.IDENTIFIER) for n in names]
+            index = end
+        index += 1
+    if index == len(tokens):
+        raise Unreadable("it is not a query")
+    return Sql(sql.text, tokens[index + 1 :], sql.rules, tokens[index].end + 1), columns

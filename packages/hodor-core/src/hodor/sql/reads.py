@@ -1,0 +1,59 @@
+"""Tells relations, local files and table functions apart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from hodor.sql.dialects import Rules
+from hodor.sql.tokens import STRINGS, Sql, digest
+from hodor.sql.words import FILE_FORMATS, FILE_READERS
+from hodor.sql_facts import Read
+
+_REMOTE = re.compile(r"^\w{2,}:|://")
+_DATA_FILE = re.compile(r"\.(csv|tsv|parquet|json|jsonl|ndjson)(\.(gz|zst))?$", re.IGNORECASE)
+# Azure writes a container's name, which is no secret, where other schemes have the user.
+_CREDENTIALS = re.compile(r"\?|://[^/]*:.*@|^(?!(abfs|wasb)s?:)\w+://[^/]*@", re.IGNORECASE)
+
+
+def call_hash(sql: Sql, first: int, last: int) -> str:
+    tokens = sql.tokens[first : last + 1]
+    return digest("\0".join(sql.written(t) if t.token_type in STRINGS else t.text.lower() for t in tokens))[
+        :16
+    ]
+
+
+def named_read(sql: Sql, parts: Sequence[tuple[str, bool]], first: int, last: int) -> Read:
+    """What a dotted name stands for. A part is a text and whether it is quoted; then its token range."""
+    rules = sql.rules
+    text = parts[-1][0]
+    if rules.name == "duckdb":
+        if any(_REMOTE.search(part) and "/" in part for part, _ in parts):
+            return Read(("remote_file",), "function", call_hash(sql, first, last))
+        # In double quotes, a name such as "a.csv" is as likely a table's. If there is none, it is unknown.
+        is_path = sql.tokens[last].token_type in STRINGS or "/" in text
+        if len(parts) == 1 and is_path and _DATA_FILE.search(text):
+            return Read((text,), "files", call_hash(sql, first, last))
+    elif rules.name != "postgres" and ("/" in text or ":" in text):
+        form = parts[0][0].lower() if len(parts) == 2 else ""
+        if form == "delta" and not _CREDENTIALS.search(text):
+            return Read((form, text))
+        return Read((form if form in FILE_FORMATS else "path",), "function", call_hash(sql, first, last))
+    name = tuple(rules.fold(part, quoted) for part, quoted in parts)
+    return Read(tuple(part.lower() for part in name) if rules.name == "duckdb" else name)
+
+
+def function_read(rules: Rules, name: str, arguments: list[exp.Expr], call: str) -> Read:
+    """What a built-in table function that is no generator reads."""
+    if rules.name == "duckdb" and name in FILE_READERS and arguments:
+        listed = arguments[0].expressions if isinstance(arguments[0], exp.Array) else arguments[:1]
+        paths = tuple(path.name for path in listed if isinstance(path, exp.Literal) and path.is_string)
+        if paths and len(paths) == len(listed) and all(map(is_local, paths)):
+            return Read(paths, "files", call)
+    return Read((name,), "function", call)
+
+
+def is_local(path: str) -> bool:
+    return bool(path) and not _REMOTE.search(path)

@@ -1,0 +1,197 @@
+"""Walks the clauses of one SELECT."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from hodor.sql import watermarks
+from hodor.sql.flow import NOTHING, Column, Input, Origins, Peak, Rest, Rows
+from hodor.sql.scope import Scope, Source
+from hodor.sql.sources import SourceWalk
+from hodor.sql.walk import dotted_path, start_of
+from hodor.sql.words import words
+
+ORDERINGS = ("order", "group", "sort", "cluster", "distribute")
+_SELECT_ARGS = words("with_ from_ joins laterals pivots expressions where distinct").union(ORDERINGS)
+_STAR_ARGS = words("except_ replace rename")
+_LISTS = (exp.Order, exp.Group, exp.Cluster, exp.Ordered, exp.Tuple, exp.Paren, exp.Distinct)
+_GROUPINGS = (*_LISTS, exp.Rollup, exp.Cube, exp.GroupingSets)
+
+
+class SelectWalk(SourceWalk):
+    def select(self, node: exp.Expr, outer: Scope, named: bool) -> Rows:
+        scope = Scope(outer)
+        if node.args.get("from_"):
+            self.add_source(node.args["from_"].this, scope)
+        self.add_joins(node, scope)
+        peak = self._peak(node, scope)
+        if peak is None:
+            self.ledger.unmarkable.update(source.read for source in scope.sources if source.read is not None)
+        rows = self._select_list(node, scope, named, peak)
+        marks = self._where(node.args["where"].this, scope) if node.args.get("where") else []
+        distinct = node.args.get("distinct")
+        if distinct and distinct.args.get("on"):
+            self.keys(distinct, rows, scope)
+        elif distinct:
+            self.ledger.compute_items(rows.items)
+        for key in ORDERINGS:
+            if node.args.get(key):
+                self.keys(node.args[key], rows, scope)
+        self.compute_args(node, scope, _SELECT_ARGS)
+        rows.guard = watermarks.guard_of_select(node, scope, marks, self.ledger)
+        return rows
+
+    def keys(self, clause: exp.Expr, rows: Rows, scope: Scope) -> None:
+        """Walk what rows are grouped or ordered by, where a number or ALL means output columns."""
+        pending = [clause]
+        leading = rows.leading()
+        while pending:
+            node = pending.pop()
+            if isinstance(node, _GROUPINGS):
+                pending.extend(node.iter_expressions(reverse=True))
+                if node.args.get("all"):
+                    self.ledger.compute_items(rows.items)
+            elif isinstance(node, exp.Literal) and node.is_int and 0 < int(node.name) <= len(leading):
+                self.ledger.compute(leading[int(node.name) - 1].origins)
+            else:
+                is_all = isinstance(node, (exp.Var, exp.Column)) and node.name.lower() == "all"
+                widenings = scope.widenings
+                self.compute(node, scope)
+                if is_all or node.is_number or scope.widenings > widenings:
+                    self.ledger.compute_items(rows.items)
+
+    def _peak(self, node: exp.Expr, scope: Scope) -> Origins | None:
+        """Walk the only expression of a query that takes a relation's maximum. None for other queries."""
+        if len(scope.sources) != 1 or scope.sources[0].read is None:
+            return None
+        parts = watermarks.peak_parts(node)
+        path = dotted_path(parts[0]) if parts else None
+        if parts is None or path is None or isinstance(path[-1], exp.Star):
+            return None
+        source = scope.sources[0]
+        if len(path) > 1 and not (source.symbol and path[-2].name.lower() == source.symbol.name.lower()):
+            return None
+        for call in parts[1]:
+            self.calls[start_of(call) or 0] = (call.name.lower(), False)
+            for constant in call.expressions[1:]:
+                self.compute(constant, scope)
+        # The column could be an outer query's, but an aggregate of that is not allowed in its WHERE.
+        name = path[-1].name.lower()
+        origins = self.column(path, scope)
+        own = {o for o in origins if isinstance(o, Input) and o.read == source.read and o.column == name}
+        if not _is_in_where(node):
+            self.ledger.compute(origins - own)
+        return frozenset(Peak(origin.read, origin.column) for origin in own) or self._computed(origins)
+
+    def _computed(self, origins: Origins) -> Origins:
+        self.ledger.compute(origins)
+        return NOTHING
+
+    def _where(self, condition: exp.Expr, scope: Scope) -> list[watermarks.Mark]:
+        marks = []
+        for node in watermarks.conjuncts(condition):
+            comparison = watermarks.comparison(node)
+            if comparison is None:
+                self.compute(node, scope)
+                continue
+            above, below = self.value(comparison.above, scope), self.value(comparison.below, scope)
+            peak = next(iter(below)) if len(below) == 1 else None
+            if isinstance(peak, Peak):
+                self.ledger.mark(above, peak)
+                marks.append(watermarks.Mark(comparison, peak))
+            else:
+                self.ledger.compute(above | below)
+        return marks
+
+    def _select_list(self, node: exp.Expr, scope: Scope, named: bool, peak: Origins | None) -> Rows:
+        rows = Rows([])
+        for item in node.expressions:
+            aliased = type(item) is exp.Alias
+            path = None if aliased else dotted_path(item)
+            if path and type(path[-1]) is exp.Star:
+                expanded = self._star_item(item, path, scope)
+                rows.items += expanded.items
+                rows.ordered &= expanded.ordered
+                continue
+            widenings = scope.widenings
+            origins = self.value(item.this if aliased else item, scope) if peak is None else peak
+            name = None
+            if aliased:
+                name = self.column_name(self.note(item.args["alias"]))
+                scope.aliases[name] = scope.aliases.get(name, NOTHING) | origins
+            elif path:
+                name = self.column_name(self.rules.fold(path[-1].name, bool(path[-1].args.get("quoted"))))
+            else:
+                self.derives_names |= named
+            if scope.widenings > widenings:
+                name, rows.ordered = None, False
+            rows.items.append(Column(name, origins))
+        if len(rows.items) > _WIDEST_TABLE:
+            rows.items, rows.ordered = list(dict.fromkeys(rows.items)), False
+        return rows
+
+    def _star_item(self, item: exp.Expr, path: list[exp.Expr], scope: Scope) -> Rows:
+        star, sources = path[-1], scope.sources
+        if len(path) > 1:
+            qualifier = tuple([self.note(part) for part in path[:-1]])
+            found = scope.qualified(tuple(self.source_name(part) for part in qualifier))
+            if len(found) != 1 or found[0][1] != len(qualifier):
+                self.compute(item, scope)
+                return Rows([Rest(None)])
+            sources = [source for source, _ in self.qualifier(path, qualifier, scope)]
+        if not any(star.args.values()):
+            return self.star(sources, scope)
+        self.compute_args(star, scope, _STAR_ARGS)
+        return self._edited_star(star, sources, scope)
+
+    def _edited_star(self, star: exp.Expr, sources: list[Source], scope: Scope) -> Rows:
+        """`*` with EXCLUDE, REPLACE or RENAME."""
+        removed: dict[Source, set[str]] = {source: set() for source in sources}
+
+        def remove(column: exp.Expr) -> Origins:
+            parts = dotted_path(column) or []
+            path = tuple([self.note(part) for part in parts])
+            found = self.qualifier(parts, path[:-1], scope) if len(path) > 1 else []
+            if len(path) == 1:
+                owners = sources
+            elif len(found) == 1 and found[0][1] == len(path) - 1 and found[0][0] in removed:
+                owners = [found[0][0]]
+            else:
+                self.compute(column, scope)  # A struct loses a field.
+                return NOTHING
+            name = self.column_name(path[-1])
+            for owner in owners:
+                removed[owner].add(name)
+            return self.find(name, owners)
+
+        added = []
+        for column in star.args.get("except_") or ():
+            remove(column)
+        for key in ("replace", "rename"):
+            for edit in star.args.get(key) or ():
+                if key == "replace":
+                    remove(edit.args["alias"])
+                origins = self.value(edit.this, scope) if key == "replace" else remove(edit.this)
+                name = self.column_name(self.note(edit.args["alias"]))
+                scope.aliases[name] = scope.aliases.get(name, NOTHING) | origins
+                added.append(Column(name, origins))
+        rows = self.star([_without(source, names) for source, names in removed.items()], scope)
+        ordered = rows.ordered and not added and not star.args.get("ilike")
+        return Rows([*rows.items, *added], ordered)
+
+
+_WIDEST_TABLE = 5000
+"""Past this, a select list is repeating `*`, and its duplicates are dropped."""
+
+
+def _without(source: Source, names: set[str]) -> Source:
+    items = [
+        Rest(item.read, item.without | names) if isinstance(item, Rest) else item
+        for item in source.rows.items
+        if isinstance(item, Rest) or item.name not in names
+    ]
+    return Source(Rows(items, source.rows.ordered), in_star=source.in_star)
+
+
+def _is_in_where(select: exp.Expr) -> bool:
+    return isinstance(select.find_ancestor(exp.Where, exp.Select), exp.Where)

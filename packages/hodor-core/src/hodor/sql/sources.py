@@ -1,0 +1,265 @@
+"""Walks FROM clauses."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+
+from sqlglot import exp
+from sqlglot.tokenizer_core import TokenType as T
+
+from hodor.sql.expressions import QUERIES, ExpressionWalk
+from hodor.sql.flow import Column, Rest, Rows, unknown_rows
+from hodor.sql.reads import call_hash, function_read, named_read
+from hodor.sql.scope import Scope, Source, Symbol
+from hodor.sql.tokens import Unreadable
+from hodor.sql.walk import dotted_path, start_of
+from hodor.sql.words import words
+from hodor.sql_facts import Name, Read
+
+AROUND_A_SOURCE = words("alias joins laterals pivots sample")
+_TABLE_ARGS = AROUND_A_SOURCE | words("this db catalog rows_from")
+_CALL_ARGS = AROUND_A_SOURCE | words("this")
+_JOIN_ARGS = words("this using pivots")
+_TIME_TRAVEL = ("when", "version", "changes", "system_time")
+
+
+class SourceWalk(ExpressionWalk):
+    @abstractmethod
+    def derived_table(self, node: exp.Expr, scope: Scope) -> Rows:
+        """Walk a subquery or VALUES list, without what a FROM clause puts around it."""
+
+    def add_source(self, node: exp.Expr, scope: Scope) -> None:
+        """Add a thing in a FROM clause to the scope, with all that is joined to it."""
+        if _is_bracketed_join(node) and not node.args.get("alias"):
+            before = len(scope.sources)
+            self.add_source(node.this, scope)
+            self.compute_args(node, scope, _CALL_ARGS)
+            if node.args.get("sample"):
+                self._sample(node, scope.sources[before:], scope)
+        else:
+            source = self._source(node, scope)
+            self._alias(source, node.args.get("alias"), is_function=_is_function(node))
+            self._enter(source, scope)
+            if node.args.get("sample") and not isinstance(node, (exp.Select, exp.SetOperation)):
+                self._sample(node, [source], scope)
+        self.add_joins(node, scope)
+
+    def add_joins(self, node: exp.Expr, scope: Scope) -> None:
+        for pivot in node.args.get("pivots") or ():
+            self.pivot(pivot, scope)
+        for join in node.args.get("joins") or ():
+            self._join(join, scope)
+        for lateral in node.args.get("laterals") or ():
+            self.add_source(lateral, scope)
+
+    def _sample(self, node: exp.Expr, sources: list[Source], scope: Scope) -> None:
+        self.compute(node.args["sample"], scope)
+        for source in sources:
+            source.preserved, source.read = False, None
+
+    def _enter(self, source: Source, scope: Scope) -> None:
+        self.ledger.spend(len(scope.sources))
+        for other in scope.sources:
+            if source.symbol and other.symbol and other.symbol.name == source.symbol.name:
+                source.symbol.pinned = other.symbol.pinned = True
+        self.ledger.compute(source.rows.names().get(None, ()))
+        scope.sources.append(source)
+
+    def _join(self, join: exp.Expr, scope: Scope) -> None:
+        left = list(scope.sources)
+        self.add_source(join.this, scope)
+        right = scope.sources[len(left) :]
+        side, kind, method = (join.text(key).upper() for key in ("side", "kind", "method"))
+        plain = method in ("", "NATURAL") and not isinstance(join.this, exp.Lateral)
+        for source in left:
+            source.preserved &= side in ("", "LEFT") and method in ("", "NATURAL")
+        for source in right:
+            source.preserved &= plain and not side and kind in ("", "INNER", "CROSS")
+            source.in_star &= kind not in ("SEMI", "ANTI")
+        using = join.args.get("using") or ()
+        scope.merged |= bool(using) or method == "NATURAL" or kind in ("SEMI", "ANTI")
+        for column in using:
+            self.compute(column, scope)
+        if method == "NATURAL":
+            self.all_columns(scope)
+        self.compute_args(join, scope, _JOIN_ARGS)
+        for pivot in join.args.get("pivots") or ():
+            self.pivot(pivot, scope)
+
+    def pivot(self, node: exp.Expr, scope: Scope) -> None:
+        """A pivot groups by every column that it doesn't name, and names new ones after expressions."""
+        self.keeps_aliases = self.keeps_case = scope.merged = True
+        self.keeps_everything |= any(
+            part.find(exp.Select) for key in ("expressions", "using") for part in node.args.get(key) or ()
+        )
+        for source in scope.sources:
+            self.ledger.consume(source.rows)
+        self.compute_args(node, scope, words("this alias columns with_"))
+        result = Source(unknown_rows())
+        self._alias(result, node.args.get("alias"), is_function=False)
+        self._enter(result, scope)
+
+    def _source(self, node: exp.Expr, scope: Scope) -> Source:
+        if isinstance(node, exp.Table):
+            return self._table(node, scope)
+        if _is_bracketed_join(node):
+            inner = Scope(scope, doubtful=True)
+            self.add_source(node.this, inner)
+            self.compute_args(node, inner, _CALL_ARGS)
+            for source in inner.sources:
+                self.ledger.drop_guard(source.rows)
+            return Source(self.star(inner.sources, inner))
+        if isinstance(node, (exp.Subquery, exp.Values)):
+            return Source(self.derived_table(node, Scope(scope, doubtful=True)))
+        if isinstance(node, exp.Lateral):
+            self.compute_args(node, scope, _CALL_ARGS)
+            if isinstance(node.this, QUERIES):
+                rows = self.query(node.this, scope)
+                self.ledger.drop_guard(rows)
+                return Source(Rows(rows.items, rows.ordered))
+            return Source(self._function(node.this, [], scope))
+        if isinstance(node, exp.Unnest):
+            self.compute_args(node, scope, AROUND_A_SOURCE)
+            return Source(unknown_rows())
+        if isinstance(node, exp.Stream):
+            self._add_read(Read(("stream",), "function"))
+            self.add_source(node.this, Scope(scope))
+            self.ledger.lost = self.keeps_aliases = True
+            return Source(unknown_rows())
+        raise Unreadable(f"it reads from a {node.key} clause, which hodor does not understand")
+
+    def _table(self, node: exp.Table, scope: Scope) -> Source:
+        self.compute_args(node, scope, _TABLE_ARGS)
+        if node.args.get("rows_from"):
+            for table in node.args["rows_from"]:
+                self.ledger.consume(self._source(table, scope).rows)
+            return Source(unknown_rows())
+        parts = node.parts
+        if not parts or not all(isinstance(part, exp.Identifier) for part in parts[:-1]):
+            raise Unreadable("it has a table name that hodor does not understand")
+        if not isinstance(parts[-1], exp.Identifier):
+            return Source(self._function(parts[-1], [self.note(part) for part in parts[:-1]], scope))
+        path = tuple([self.note(part) for part in parts])
+        span = self.span(parts)
+        aliased = bool(node.args.get("alias"))
+        cte = scope.cte(path[0]) if len(path) == 1 else None
+        if cte is not None:
+            cte.symbol.spans.append(span)
+            cte.recursive |= cte.rows is None
+            symbol = None if aliased else self.symbol(path[0])
+            if symbol:
+                symbol.borrowed_from = cte.symbol
+            return Source(cte.rows or unknown_rows(), symbol)
+        first, last = self.token_at[span[0]], self.token_at[span[1]]
+        read = named_read(self.sql, [(p.name, bool(p.args.get("quoted"))) for p in parts], first, last)
+        after = self.sql.tokens[last + 1 : last + 2]
+        if any(node.args.get(key) for key in _TIME_TRAVEL) or (after and after[0].text == "@"):
+            read = Read(("time_travel",), "function", call_hash(self.sql, first, last))
+        index = self._add_read(read)
+        source = Source(Rows([Rest(index)]))
+        if not aliased:
+            source.symbol = self.symbol(path[-1])
+            source.relation = tuple(self.source_name(part) for part in path)
+            source.symbol.pinned = read.kind != "relation"
+        if read.kind == "relation":
+            self._check_spelling(index, path)
+            source.read = index
+            self.relations.append((span, index, source))
+        return source
+
+    def _check_spelling(self, index: int, path: Name) -> None:
+        if self.rules.name == "duckdb" and self.spellings.setdefault(index, path) != path:
+            raise Unreadable(
+                "two of its tables have names that differ only in the case of an accented letter"
+            )
+
+    def _add_read(self, read: Read) -> int:
+        return self.reads.setdefault(read, len(self.reads))
+
+    def _function(self, node: exp.Expr, schema: list[str], scope: Scope) -> Rows:
+        if isinstance(node, exp.Dot) and (qualifier := dotted_path(node.this)):
+            return self._function(node.expression, [self.note(part) for part in qualifier], scope)
+        if isinstance(node, exp.Unnest):
+            self.compute_args(node, scope, frozenset())
+            return unknown_rows()
+        start = start_of(node)
+        if not isinstance(node, exp.Anonymous) or start not in self.token_at:
+            if not isinstance(node, exp.Func):
+                raise Unreadable("it reads from something that is neither a name nor a call")
+            self.compute_args(node, scope, frozenset())
+            return Rows([Rest(self._add_read(Read((node.key,), "function")))])
+        name, first = node.name.lower(), self.token_at[start]
+        self.table_calls.add(start)
+        built_in = schema in ([], ["pg_catalog"], ["system", "main"])
+        rows = unknown_rows()
+        if not built_in or name not in self.rules.generators:
+            call = call_hash(self.sql, first - 2 * len(schema), self.sql.closing(first + 1))
+            plain = Read((name,), "function", call)
+            read = function_read(self.rules, name, node.expressions, call) if built_in else plain
+            rows = Rows([Rest(self._add_read(read))])
+        for argument in node.expressions:
+            self.compute(argument, scope)
+        return rows
+
+    def _alias(self, source: Source, alias: exp.Expr | None, is_function: bool) -> None:
+        if alias is None:
+            return
+        columns = alias.args.get("columns") or []
+        if columns:
+            source.rows, source.read = self.rename_columns(source.rows, columns), None
+        if isinstance(alias.this, exp.Identifier):
+            source.symbol = symbol = self.declare(alias.this)
+            symbol.alias_at = start_of(alias.this)
+            # Postgres names a function's only column after the alias.
+            symbol.pinned |= is_function and not columns
+
+    def declare(self, identifier: exp.Expr) -> Symbol:
+        symbol = self.symbol(self.note(identifier))
+        start = start_of(identifier)
+        if start is None or start not in self.token_at:
+            symbol.pinned = True
+        else:
+            symbol.spans.append((start, start))
+            symbol.pinned = self.sql.tokens[self.token_at[start]].token_type is T.STRING
+        return symbol
+
+    def rename_columns(self, rows: Rows, columns: list[exp.Expr]) -> Rows:
+        names = []
+        for column in columns:
+            if isinstance(column, exp.ColumnDef):
+                self.compute_args(column, Scope(), words("this"))
+                column = column.this
+            names.append(self.column_name(self.note(column)))
+        self.ledger.drop_guard(rows)
+        known = rows.leading()
+        if len(known) < len(names):
+            self.ledger.consume(rows)
+            return Rows([*(Column(name) for name in names), Rest(None)])
+        renamed = [Column(name, column.origins) for name, column in zip(names, known, strict=False)]
+        return Rows([*renamed, *rows.items[len(names) :]])
+
+    def star(self, sources: list[Source], scope: Scope) -> Rows:
+        """The columns of those sources, side by side."""
+        shown = [source.rows for source in sources if source.in_star]
+        items = [item for rows in shown for item in rows.items]
+        self.ledger.spend(len(items))
+        # Without this, joining a CTE to itself again and again doubles the list each time.
+        distinct = list(dict.fromkeys(items)) if len(shown) > 1 else items
+        ordered = len(distinct) == len(items) and all(rows.ordered for rows in shown)
+        return Rows(distinct, ordered and (len(sources) == 1 or not scope.merged))
+
+
+def _is_bracketed_join(node: exp.Expr) -> bool:
+    """Whether it is `(a join b)` or `(a)`, rather than a query in brackets."""
+    if not isinstance(node, exp.Subquery):
+        return False
+    inner = node.this
+    if isinstance(inner, (exp.Subquery, exp.Values)):
+        return any(inner.args.get(key) for key in ("alias", "joins", "pivots")) or _is_bracketed_join(inner)
+    return not isinstance(inner, QUERIES)
+
+
+def _is_function(node: exp.Expr) -> bool:
+    if isinstance(node, (exp.Table, exp.Lateral)):
+        return not isinstance(node.this, (exp.Identifier, *QUERIES))
+    return isinstance(node, exp.Unnest)

@@ -1,0 +1,147 @@
+"""From text to tokens and a syntax tree, within limits."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+
+from sqlglot import exp
+from sqlglot.errors import ParseError, TokenError
+from sqlglot.tokenizer_core import Token
+from sqlglot.tokenizer_core import TokenType as T
+
+from hodor.sql.dialects import Rules
+
+MAX_CHARACTERS = 1_000_000
+MAX_TOKENS = 150_000
+MAX_DEPTH = 100
+"""Of brackets and CASE expressions."""
+MAX_CHAIN = 400
+"""Of operators and keywords that can nest without brackets, as in `not not not x`."""
+_NODES_PER_TOKEN = 20
+"""A budget for the parser, which backtracks exponentially on some input."""
+
+OPENING = frozenset({T.L_PAREN, T.L_BRACKET, T.L_BRACE})
+CLOSING = frozenset({T.R_PAREN, T.R_BRACKET, T.R_BRACE})
+STRINGS = frozenset(kind for kind in T if kind.name.endswith("STRING"))
+_ENDS_CHAIN = frozenset({T.COMMA, T.AND, T.OR, T.WHEN, T.UNION, T.EXCEPT, T.INTERSECT, T.ON, T.SEMICOLON})
+_NEVER_NESTS = STRINGS | {T.IDENTIFIER, T.NUMBER, T.DOT, T.DPIPE, T.DCOLON, T.STAR, T.SLASH, T.EQ}
+_OPERAND_ENDS = CLOSING | STRINGS | {T.VAR, T.IDENTIFIER, T.NUMBER, T.END}
+
+
+class Unreadable(Exception):
+    """The SQL cannot be analysed. The message says why, and quotes none of it."""
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Sql:
+    """Some or all of the tokens of a text."""
+
+    text: str
+    tokens: list[Token]
+    rules: Rules
+    offset: int = 0
+    """Where the query starts, if a header comes before it."""
+
+    def part(self, tokens: list[Token]) -> Sql:
+        return Sql(self.text, tokens, self.rules)
+
+    def written(self, token: Token) -> str:
+        return self.text[token.start : token.end + 1]
+
+    def closing(self, opening: int) -> int:
+        """The index of the token that closes the bracket at that index."""
+        depth = 0
+        for index in range(opening, len(self.tokens)):
+            kind = self.tokens[index].token_type
+            depth += (kind in OPENING) - (kind in CLOSING)
+            if depth == 0:
+                return index
+        raise Unreadable("a bracket is not closed")
+
+    def split(self, separator: T) -> list[Sql]:
+        """The non-empty parts between separators that are outside brackets."""
+        parts: list[list[Token]] = [[]]
+        depth = 0
+        for token in self.tokens:
+            kind = token.token_type
+            depth += (kind in OPENING) - (kind in CLOSING)
+            if kind is separator and depth == 0:
+                parts.append([])
+            else:
+                parts[-1].append(token)
+        return [self.part(part) for part in parts if part]
+
+
+def tokenize(text: str, rules: Rules) -> Sql:
+    if len(text) > MAX_CHARACTERS:
+        raise Unreadable(f"it is longer than {MAX_CHARACTERS:,} characters")
+    if "\0" in text:
+        raise Unreadable("it holds a NUL character")
+    try:
+        tokens = rules.tokenizer(rules.dialect).tokenize(text)
+    except TokenError:
+        raise Unreadable("a string, quoted name or comment is malformed") from None
+    if len(tokens) > MAX_TOKENS:
+        raise Unreadable(f"it has more than {MAX_TOKENS:,} tokens")
+    # A hint stays in the text between tokens, like a comment that counts.
+    return Sql(text, [t for t in tokens if t.token_type is not T.HINT] if "/*+" in text else tokens, rules)
+
+
+def parse(sql: Sql) -> exp.Expr:
+    """The tree of one statement, in which nearly every call is `Anonymous`, with its name as written."""
+    _prepare(sql)
+    parser = sql.rules.dialect.parser(max_nodes=_NODES_PER_TOKEN * len(sql.tokens) + 1000)
+    try:
+        trees = [tree for tree in parser.parse(sql.tokens, sql.text) if tree is not None]
+    except ParseError as error:
+        where = error.errors[0] if error.errors else {}
+        raise Unreadable(
+            f"sqlglot cannot parse it at line {where.get('line')}, column {where.get('col')}"
+        ) from None
+    if len(trees) != 1:
+        raise Unreadable("it holds several statements" if trees else "it is empty")
+    return trees[0]
+
+
+def _prepare(sql: Sql) -> None:
+    """Refuse deep nesting, on which the compiled parser overflows the C stack, and mark the calls.
+
+    sqlglot rewrites the functions that it knows, and can drop or invent arguments. A comment on the
+    closing bracket is its way to turn that off. The user's comments go, as they could steer it too.
+    """
+    built_ins = sql.rules.built_ins
+    levels: list[tuple[T, int, bool]] = []
+    chain = floor = 0
+    previous = T.SEMICOLON
+    word = ""
+    for token in sql.tokens:
+        kind = token.token_type
+        if token.comments:
+            token.comments = []
+        if kind is T.VAR:
+            chain += previous is T.VAR or token.text.lower() in ("if", "lambda")
+        elif kind in _NEVER_NESTS:
+            pass
+        elif kind in _ENDS_CHAIN:
+            chain = floor
+        elif kind in OPENING or (kind is T.CASE and previous is not T.DOT and previous is not T.ALIAS):
+            levels.append((kind, floor, word.lower() in built_ins))
+            floor = chain
+            if len(levels) > MAX_DEPTH:
+                raise Unreadable(f"it is nested more than {MAX_DEPTH} deep")
+        elif kind in CLOSING or kind is T.END:
+            if levels and (kind is not T.END or (levels[-1][0] is T.CASE and previous is not T.DOT)):
+                chain = floor
+                _, floor, is_call = levels.pop()
+                if is_call and kind is T.R_PAREN:
+                    token.comments = [exp.SQLGLOT_ANONYMOUS]
+        elif previous not in _OPERAND_ENDS or (kind is not T.PLUS and kind is not T.DASH):
+            chain += 1
+        if chain > MAX_CHAIN:
+            raise Unreadable(f"it chains more than {MAX_CHAIN} operators")
+        previous, word = kind, token.text
