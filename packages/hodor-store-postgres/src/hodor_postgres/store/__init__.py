@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import json
 import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from psycopg import Connection
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_ARRAYS = ", ".join(f"${place}::{kind}[]" for place, kind in enumerate(COLUMN_TYPES.values(), 1))
+_ROWS_PER_INSERT = 1000
+_FIELDS = ", ".join(f"(fields ->> {place})::{kind}" for place, kind in enumerate(COLUMN_TYPES.values()))
+_ROWS_FROM_JSON = f"select {_FIELDS} from jsonb_array_elements($1) as fields"
 # With stale statistics the planner may sort the whole table for each step of the walk.
 _ONLY_INDEX_SCANS = "set local enable_sort = off; set local enable_seqscan = off"
 
@@ -61,8 +64,8 @@ class PostgresStore(SqlStore):
     def append(self, records: Sequence[Record]) -> None:
         if not records:
             return
-        columns = [_storable(column) for column in zip(*records, strict=True)]
-        batch = columns[0][:1]
+        rows = [_storable(record) for record in records]
+        batch = rows[0][:1]
         maybe_committed = False
 
         def work(connection: Connection[Any]) -> None:
@@ -74,15 +77,14 @@ class PostgresStore(SqlStore):
                 stored = f"select 1 from {self.table} where record_id = $1"
                 if self._table.survey(connection).has_table and connection.execute(stored, batch).fetchone():
                     return
-            self._insert(connection, columns)
+            self._insert(connection, rows)
             connection.execute(lock, batch)
             maybe_committed = True
 
         self._session.transact(work)
 
     def check_writable(self) -> None:
-        nothing: list[list[Any]] = [[] for _ in COLUMN_TYPES]
-        self._session.transact(lambda connection: self._insert(connection, nothing), commit=False)
+        self._session.transact(lambda connection: self._insert(connection, []), commit=False)
 
     def ddl(self) -> str:
         return "\n".join(f"{statement};" for statement in self._table.statements())
@@ -90,14 +92,14 @@ class PostgresStore(SqlStore):
     def close(self) -> None:
         self._session.close()
 
-    def _insert(self, connection: Connection[Any], columns: Sequence[list[Any]]) -> None:
+    def _insert(self, connection: Connection[Any], rows: Sequence[list[Any]]) -> None:
         if self._read_only:
             raise HodorError(f"{self.location} is open for reading only.")
         self._table.create_missing(connection)
         # Not COPY, which a table with row security refuses.
-        connection.execute(
-            f"insert into {self.table} ({self.COLUMNS}) select * from unnest({_ARRAYS})", columns
-        )
+        insert = f"insert into {self.table} ({self.COLUMNS}) {_ROWS_FROM_JSON}"
+        for start in range(0, len(rows) or 1, _ROWS_PER_INSERT):
+            connection.execute(insert, [json.dumps(rows[start : start + _ROWS_PER_INSERT])])
 
     def _walk_index(self, scope: Scope, since_ms: int, *, elsewhere: bool) -> list[Record] | None:
         """Step from each node's newest build to the next node's, so that older records cost nothing.
@@ -143,4 +145,9 @@ class PostgresStore(SqlStore):
 
 
 def _storable(values: Iterable[Any]) -> list[Any]:
-    return [_UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else value for value in values]
+    return [
+        _UNSTORABLE.sub("\ufffd", value)
+        if isinstance(value, str) and ("\0" in value or not value.isascii())
+        else value
+        for value in values
+    ]
