@@ -65,6 +65,14 @@ def move_column_first(engine, name, column):
     _commit_fields(engine, name, "CHANGE COLUMN", [moved, *fields.values()])
 
 
+@handles(rf"alter table {NAME} rename column ({PART}) to ({PART})")
+def rename_column(engine, name, old, new):
+    # Databricks maps the new name to the old files. Here the table is only good for its metadata afterwards.
+    fields = _fields(engine, name)
+    fields[unquote(old).lower()]["name"] = unquote(new)
+    _commit_fields(engine, name, "RENAME COLUMN", fields.values())
+
+
 @handles(rf"comment on table {NAME} is {STRING}")
 def comment_on_table(engine, name, text):
     _commit_metadata(engine, name, "SET TBLPROPERTIES", description=text)

@@ -14,8 +14,9 @@ _INFORMATION_SCHEMA = {
     "tables": f"{_TABLE} table_type data_source_format table_owner",
     "views": f"{_TABLE} view_definition",
     "columns": f"{_TABLE} column_name ordinal_position full_data_type is_nullable",
-    "column_masks": f"{_TABLE} column_name mask_name using_columns",
-    "row_filters": f"{_TABLE} filter_name target_columns",
+    # dbt-databricks and the documentation name the first two columns differently. The rig takes both.
+    "column_masks": f"{_TABLE} catalog_name schema_name column_name mask_name using_columns",
+    "row_filters": f"{_TABLE} catalog_name schema_name filter_name target_columns",
     "table_tags": "catalog_name schema_name table_name tag_name tag_value",
     "column_tags": "catalog_name schema_name table_name column_name tag_name tag_value",
     "routines": "routine_catalog routine_schema routine_name routine_type data_type routine_body"
@@ -33,7 +34,7 @@ def _result(columns, rows):
     return pa.Table.from_pylist([dict(zip(schema.names, row, strict=False)) for row in rows], schema)
 
 
-def _relation_rows(view, entry):
+def _relation_rows(view, key, entry):
     if view == "tables":
         yield entry.table_type, entry.format, entry.owner
     elif view == "views" and entry.view_text:
@@ -42,9 +43,9 @@ def _relation_rows(view, entry):
         for position, column in enumerate(entry.schema()):
             yield column.name, position, column.dataType.simpleString(), "YES" if column.nullable else "NO"
     elif view == "column_masks":
-        yield from entry.masks.items()
+        yield from ((*key[:2], *mask) for mask in entry.masks.items())
     elif view == "row_filters" and entry.row_filter:
-        yield (entry.row_filter,)
+        yield *key[:2], entry.row_filter
 
 
 @handles(r"(select\b.*\bfrom \S+\.`?information_schema`?\..*)")
@@ -54,7 +55,7 @@ def information_schema(engine, sql):
 
     def publish(match):
         catalog, view = unquote(match[1]).lower(), match[2].lower()
-        rows = [(*key, *row) for key, e in engine.relations.items() for row in _relation_rows(view, e)]
+        rows = [(*key, *row) for key, e in engine.relations.items() for row in _relation_rows(view, key, e)]
         if view == "routines":
             rows = [(*key, *routine.row()) for key, routine in engine.routines.items()]
         visible = [row for row in rows if row[0] != HIVE and catalog in ("system", row[0])]
