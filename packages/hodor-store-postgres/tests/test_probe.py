@@ -245,7 +245,7 @@ class TestFunctions(AsAdmin):
         bench.sql(
             "create function plus(int, int) returns int language sql as 'select $1 + $2';"
             " create function twice(n int, at date default now()) returns int language plpgsql immutable"
-            " as 'begin return (plus(n, n)); end';"
+            " as 'begin return (plus(n, abs(length(concat(n))))); end';"
             " create aggregate total(int) (sfunc = plus, stype = int, initcond = 0)"
         )
         twice, total = bench.function("twice"), bench.function("total")

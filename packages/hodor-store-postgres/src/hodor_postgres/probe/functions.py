@@ -23,7 +23,9 @@ select lower(p.proname), n.nspname, p.oid < 16384, l.lanname, p.provolatile, p.p
     p.prosecdef or p.proconfig is not null,
     array(
         select distinct lower(callee.proname) collate "C" from pg_proc callee
-        where p.oid >= 16384 and l.lanname <> 'sql' and (
+        where p.oid >= 16384 and l.lanname <> 'sql'
+        and (callee.oid >= 16384 or callee.provolatile <> 'i' and callee.proname not in ({harmless}))
+        and (
             callee.oid in (a.aggtransfn, a.aggfinalfn, a.aggcombinefn, a.aggmtransfn, a.aggminvtransfn,
                 a.aggmfinalfn)
             or lower(callee.proname) in (
@@ -61,7 +63,8 @@ class _Overload(NamedTuple):
 def read_functions(reader: Reader, names: Sequence[str], search_path: Sequence[str]) -> dict[str, Function]:
     overloads: dict[str, list[_Overload]] = defaultdict(list)
     if names:
-        for row in reader.query(_OVERLOADS.format(names=", ".join(map(literal, names)))):
+        wanted, harmless = (", ".join(map(literal, sorted(group))) for group in (names, SETTINGS_ONLY))
+        for row in reader.query(_OVERLOADS.format(names=wanted, harmless=harmless)):
             overloads[row[0]].append(_Overload(*row))
     found = {name: Function() for name in names if name in SYNTAX}
     return found | {name: _combine(group, search_path) for name, group in overloads.items()}
