@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
 
 from hodor.sql import volatility
 from hodor.sql.expressions import run_values
 from hodor.sql.tokens import Unreadable
 from hodor.sql.walk import Walk
-from hodor.sql.words import BEFORE_BRACKET
+from hodor.sql.words import BEFORE_BRACKET, SOFT_KEYWORDS
 from hodor.sql_facts import RUN_MARKER
+
+_NAMES = frozenset({T.VAR, T.IDENTIFIER})
 
 
 class Calls(NamedTuple):
@@ -28,9 +31,12 @@ def audit(walk: Walk) -> Calls:
             if not _is_seen(walk, token.start):
                 _add_call(walk, index)
         elif token.token_type is T.FROM or token.token_type is T.JOIN:
-            is_name = following.token_type is T.VAR or following.token_type is T.IDENTIFIER
+            is_name = following.token_type in _NAMES
             if is_name and not _is_seen(walk, following.start) and not _is_syntax(walk, index + 1):
                 raise Unreadable(f"sqlglot skipped a name on line {following.line}")
+    for token in tokens:
+        if token.token_type in _NAMES and not _is_seen(walk, token.start):
+            _add_skipped_name(walk, token)
     if RUN_MARKER in walk.sql.text:
         for token in tokens:
             for name in run_values(token.text) if token.start not in walk.markers_at else ():
@@ -54,6 +60,17 @@ def _is_syntax(walk: Walk, index: int) -> bool:
     tokens = walk.sql.tokens
     is_call = index + 1 < len(tokens) and tokens[index + 1].token_type is T.L_PAREN
     return is_call or tokens[index].text.lower() in volatility.WITHOUT_BRACKETS
+
+
+def _add_skipped_name(walk: Walk, token: Token) -> None:
+    """A word that is not in the tree as a name is nearly always a keyword, but could be any name."""
+    folded = walk.rules.fold(token.text, token.token_type is T.IDENTIFIER)
+    walk.loose_names.add(walk.source_name(folded))
+    name = folded.lower()
+    if name in SOFT_KEYWORDS or name in walk.unplaced_names or name in volatility.WITHOUT_BRACKETS:
+        return
+    walk.ledger.lost |= name in walk.ledger.names
+    walk.ledger.skipped.add(name)
 
 
 def _add_call(walk: Walk, index: int) -> None:

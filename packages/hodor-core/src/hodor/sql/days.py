@@ -159,6 +159,9 @@ def _is_whole_days(node: exp.Expr) -> bool:
         return (_is_integer(right) and _is_whole_days(left)) or (_is_integer(left) and _is_whole_days(right))
     if isinstance(node, exp.Cast):
         return node.to.this is exp.DType.INTERVAL and bool(_WHOLE_DAYS.fullmatch(_string(node.this)))
+    if isinstance(node, exp.Anonymous):
+        # DuckDB's catalog prints `interval 3 day` so.
+        return node.name.lower() in ("to_days", "to_weeks", "to_months", "to_years")
     if not isinstance(node, exp.Interval) or node.this is None:
         return False
     unit = node.args.get("unit")

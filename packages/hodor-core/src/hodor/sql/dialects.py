@@ -87,7 +87,7 @@ def rules_for(name: str) -> Rules:
     name = name.strip().lower()
     dialect = Dialect.get_or_raise(name)
     parser = dialect.parser_class
-    own_grammar = frozenset(word.lower() for word in parser.FUNCTION_PARSERS)
+    own_grammar = frozenset(word.lower() for word in parser.FUNCTION_PARSERS) - {"and", "or", "merge"}
     built_ins = own_grammar.union(word.lower() for word in parser.FUNCTIONS)
     if name == "databricks":
         built_ins |= words.DATABRICKS_BUILT_INS

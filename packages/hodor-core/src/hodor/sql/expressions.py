@@ -12,7 +12,7 @@ from hodor.sql.flow import NOTHING, Column, Input, Origins, Peak, Rows, Tick
 from hodor.sql.scope import Scope
 from hodor.sql.tokens import Unreadable
 from hodor.sql.walk import Walk, dotted_path, start_of
-from hodor.sql.words import WIDENING
+from hodor.sql.words import BUILT_IN_SCHEMAS, WIDENING
 from hodor.sql_facts import RUN_MARKER, Read
 
 QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values, exp.Pivot)
@@ -203,10 +203,9 @@ class ExpressionWalk(Walk, ABC):
         built_in = qualifier is None
         if qualifier is not None:
             schema = dotted_path(qualifier)
+            built_in = [self.note(part) for part in schema or ()] in BUILT_IN_SCHEMAS.get(self.rules.name, ())
             if schema is None or self.rules.name == "duckdb":
-                pending.append(qualifier)  # The receiver of a method.
-            else:
-                built_in = [self.note(part) for part in schema] == ["pg_catalog"]
+                pending.append(qualifier)  # It may be the receiver of a method.
         start = start_of(node)
         if start is None:
             raise Unreadable("sqlglot lost the place of a function")
@@ -224,7 +223,7 @@ class ExpressionWalk(Walk, ABC):
             self.keeps_everything = True
         elif name == "identifier" and self.rules.name not in ("duckdb", "postgres"):
             self.keeps_everything = self.ledger.lost = True
-            self.reads.setdefault(Read((name,), "function"), len(self.reads))
+            self.add_read(Read((name,), "function"), start)
         spelling = self.rules.volatile_call(name, len(arguments))
         if spelling is None:
             return NOTHING

@@ -35,16 +35,17 @@ def query_facts(sql: Sql) -> SqlFacts:
     ledger = walk.ledger
     ledger.output(rows)
     calls = audit(walk)
+    order = walk.read_order()
     header = [column.name for column in columns]
     return SqlFacts(
         shape=digest(f"{sql.rules.name}{header!r}{canonical_form(walk)}"),
-        reads=tuple(walk.reads),
+        reads=walk.ordered_reads(),
         functions=calls.functions,
         unfamiliar=calls.unfamiliar,
         volatile=ledger.volatiles(),
-        stars=tuple(range(len(walk.reads)) if ledger.lost else sorted(ledger.stars)),
-        watermarks=_watermarks(walk, rows),
-        lineage=ledger.lineage(len(walk.reads)),
+        stars=tuple(place for read, place in order.items() if ledger.lost or read in ledger.stars),
+        watermarks={order[read]: kind for read, kind in _watermarks(walk, rows).items()},
+        lineage=ledger.lineage(order),
     )
 
 
@@ -52,9 +53,11 @@ def _watermarks(walk: QueryWalk, rows: Rows) -> dict[int, Literal["strict", "inc
     guard, ledger = rows.guard, walk.ledger
     if guard is None or ledger.lost or guard.peak.column not in guard.columns:
         return {}
-    if guard.peak.read in ledger.unmarkable or guard.peak.read in ledger.stars:
+    read = guard.peak.read
+    references = sum(index == read for _, index, _ in walk.relations)
+    if read in ledger.unmarkable or references != walk.peaks[read]:
         return {}
-    return {guard.peak.read: "strict" if guard.strict else "inclusive"}
+    return {read: "strict" if guard.strict else "inclusive"}
 
 
 def _without_view_header(sql: Sql) -> tuple[Sql, list[exp.Expr]]:

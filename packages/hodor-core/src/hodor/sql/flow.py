@@ -136,6 +136,8 @@ class Ledger:
 
     def __init__(self) -> None:
         self.names: set[str] = set()
+        self.skipped: set[str] = set()
+        """Words that the walk did not meet, and that may be columns of any read."""
         self.stars: set[int] = set()
         self.lost = False
         """Something could not be followed, so everything counts as computed on."""
@@ -236,12 +238,13 @@ class Ledger:
             as_date=place.as_date,
         )
 
-    def lineage(self, reads: int) -> Lineage:
-        names = tuple(sorted(self.names))
+    def lineage(self, order: dict[int, int]) -> Lineage:
+        """`order` gives each read the index that it has in the facts."""
+        names = tuple(sorted(self.names | self.skipped))
         number = {name: index for index, name in enumerate(names)}
-        return Lineage(names, tuple(self._use(read, number) for read in range(reads)))
+        return Lineage(names, tuple(self._use(read, number, order) for read in order))
 
-    def _use(self, read: int, number: dict[str, int]) -> ReadUse:
+    def _use(self, read: int, number: dict[str, int], order: dict[int, int]) -> ReadUse:
         def numbered(names: Iterable[str]) -> tuple[int, ...]:
             return tuple(sorted({number[name] for name in names}))
 
@@ -250,10 +253,10 @@ class Ledger:
         pairs = {(number[origin.column], number[name]) for origin, name in outputs}
         return ReadUse(
             whole=whole,
-            computed=() if whole else numbered(self._computed[read]),
+            computed=() if whole else numbered(self._computed[read] | self.skipped),
             kept=tuple(sorted(column for column, output in pairs if column == output)),
             renamed=tuple(sorted(pair for pair in pairs if pair[0] != pair[1])),
             dated=numbered(origin.column for origin, _ in outputs if origin.as_date),
             star_except=numbered(self._passed[read]) if read in self._passed else None,
-            marks=tuple(sorted((number[name], marked) for name, marked in self._marks[read])),
+            marks=tuple(sorted((number[name], order[marked]) for name, marked in self._marks[read])),
         )

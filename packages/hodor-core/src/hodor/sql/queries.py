@@ -55,10 +55,14 @@ class QueryWalk(SelectWalk):
         scope = Scope(outer)
         recursive = bool(clause.args.get("recursive"))
         ctes = [(cte, self._declare_cte(cte)) for cte in clause.expressions]
-        if recursive and self.rules.name == "postgres":
-            scope.ctes.update((name, cte) for _, (name, cte) in ctes)
+        if self.rules.name != "postgres":
+            scope.later_ctes.update(named for _, named in ctes)
+        elif recursive:
+            scope.ctes.update(named for _, named in ctes)
         for definition, (name, cte) in ctes:
-            self._define_cte(definition, name, cte, scope, recursive)
+            if not recursive:
+                scope.later_ctes.pop(name, None)
+            self._define_cte(definition, name, cte, scope, recursive and self.rules.name != "postgres")
             earlier = scope.ctes.get(name, cte)
             if earlier is not cte:
                 earlier.symbol.pinned = cte.symbol.pinned = True
@@ -79,6 +83,8 @@ class QueryWalk(SelectWalk):
         if recursive and isinstance(body, exp.Union):
             # Only the last branch sees the CTE. Before it, DuckDB reads a table of that name.
             self._recursion[id(body)] = (name, cte)
+            if any(inner.alias.lower() == name.lower() for inner in body.ctes):
+                raise Unreadable("a recursive CTE holds another of the same name")
         rows = self.query(body, scope)
         columns = node.args["alias"].args.get("columns")
         if columns:

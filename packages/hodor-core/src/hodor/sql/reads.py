@@ -48,7 +48,11 @@ def named_read(sql: Sql, parts: Sequence[tuple[str, bool]], first: int, last: in
 def function_read(rules: Rules, name: str, arguments: list[exp.Expr], call: str) -> Read:
     """What a built-in table function that is no generator reads."""
     if rules.name == "duckdb" and name in FILE_READERS and arguments:
-        listed = arguments[0].expressions if isinstance(arguments[0], exp.Array) else arguments[:1]
+        first = arguments[0].expression if isinstance(arguments[0], exp.Dot) else arguments[0]
+        is_list = isinstance(first, exp.Array) or (
+            isinstance(first, exp.Anonymous) and first.name == "list_value"
+        )
+        listed = first.expressions if is_list else arguments[:1]
         paths = tuple(path.name for path in listed if isinstance(path, exp.Literal) and path.is_string)
         if paths and len(paths) == len(listed) and all(map(is_local, paths)):
             return Read(paths, "files", call)

@@ -63,6 +63,10 @@ class Scope:
     """Whether the parent's sources are visible from here depends on the warehouse."""
     merged: bool = False
     """A join has merged or hidden columns."""
+    unambiguous: bool = False
+    """In the clause being walked, a name that two sources have is an error."""
+    later_ctes: dict[str, Cte] = field(default_factory=dict)
+    """CTEs that are not visible from here by the standard, but may be in some warehouse."""
     windowed: bool = False
     widenings: int = 0
     """Counts the expressions so far that can stand for several columns."""

@@ -24,11 +24,10 @@ class SelectWalk(SourceWalk):
         if node.args.get("from_"):
             self.add_source(node.args["from_"].this, scope)
         self.add_joins(node, scope)
-        peak = self._peak(node, scope)
-        if peak is None:
-            self.ledger.unmarkable.update(source.read for source in scope.sources if source.read is not None)
-        rows = self._select_list(node, scope, named, peak)
+        scope.unambiguous = not scope.merged
+        rows = self._select_list(node, scope, named, self._peak(node, scope))
         marks = self._where(node.args["where"].this, scope) if node.args.get("where") else []
+        scope.unambiguous = False
         distinct = node.args.get("distinct")
         if distinct and distinct.args.get("on"):
             self.keys(distinct, rows, scope)
@@ -76,16 +75,17 @@ class SelectWalk(SourceWalk):
             for constant in call.expressions[1:]:
                 self.compute(constant, scope)
         # The column could be an outer query's, but an aggregate of that is not allowed in its WHERE.
-        name = path[-1].name.lower()
         origins = self.column(path, scope)
+        name = self.column_name(self.note(path[-1]))
         own = {o for o in origins if isinstance(o, Input) and o.read == source.read and o.column == name}
-        if not _is_in_where(node):
-            self.ledger.compute(origins - own)
-        return frozenset(Peak(origin.read, origin.column) for origin in own) or self._computed(origins)
-
-    def _computed(self, origins: Origins) -> Origins:
-        self.ledger.compute(origins)
-        return NOTHING
+        outer = (
+            {o for o in origins if isinstance(o, Input) and o.read != source.read}
+            if _is_in_where(node)
+            else set()
+        )
+        self.ledger.compute(origins - own - outer)
+        self.peaks.update(origin.read for origin in own)
+        return frozenset(Peak(origin.read, origin.column) for origin in own)
 
     def _where(self, condition: exp.Expr, scope: Scope) -> list[watermarks.Mark]:
         marks = []
@@ -120,7 +120,7 @@ class SelectWalk(SourceWalk):
                 name = self.column_name(self.note(item.args["alias"]))
                 scope.aliases[name] = scope.aliases.get(name, NOTHING) | origins
             elif path:
-                name = self.column_name(self.rules.fold(path[-1].name, bool(path[-1].args.get("quoted"))))
+                name = self.column_name(self.note(path[-1]))
             else:
                 self.derives_names |= named
             if scope.widenings > widenings:

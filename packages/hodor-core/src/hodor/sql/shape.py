@@ -115,11 +115,12 @@ def _replacements(walk: Walk, frozen: set[int]) -> dict[int, str]:
             before = walk.token_at[symbol.alias_at] - 1
             if walk.sql.tokens[before].token_type is T.ALIAS and before not in frozen:
                 replaced[before] = ""
+    order = walk.read_order()
     for span, read, source in walk.relations:
         if frozen.isdisjoint(indexes(span)):
             own = source.symbol if source.relation else None
             visible = source.relation[-own.parts_used :] if own and own.pinned else ()
-            replace(span, f"\0read{read}{visible!r}")
+            replace(span, f"\0read{order[read]}{visible!r}")
     return replaced
 
 

@@ -13,7 +13,7 @@ from hodor.sql.reads import call_hash, function_read, named_read
 from hodor.sql.scope import Scope, Source, Symbol
 from hodor.sql.tokens import Unreadable
 from hodor.sql.walk import dotted_path, start_of
-from hodor.sql.words import words
+from hodor.sql.words import BUILT_IN_SCHEMAS, words
 from hodor.sql_facts import Name, Read
 
 AROUND_A_SOURCE = words("alias joins laterals pivots sample")
@@ -122,7 +122,7 @@ class SourceWalk(ExpressionWalk):
             self.compute_args(node, scope, AROUND_A_SOURCE)
             return Source(unknown_rows())
         if isinstance(node, exp.Stream):
-            self._add_read(Read(("stream",), "function"))
+            self.add_read(Read(("stream",), "function"), 0)
             self.add_source(node.this, Scope(scope))
             self.ledger.lost = self.keeps_aliases = True
             return Source(unknown_rows())
@@ -150,12 +150,15 @@ class SourceWalk(ExpressionWalk):
             if symbol:
                 symbol.borrowed_from = cte.symbol
             return Source(cte.rows or unknown_rows(), symbol)
+        for visible in scope.outwards() if len(path) == 1 else ():
+            if path[0] in visible.later_ctes:
+                visible.later_ctes[path[0]].symbol.pinned = self.ledger.lost = self.keeps_everything = True
         first, last = self.token_at[span[0]], self.token_at[span[1]]
         read = named_read(self.sql, [(p.name, bool(p.args.get("quoted"))) for p in parts], first, last)
         after = self.sql.tokens[last + 1 : last + 2]
         if any(node.args.get(key) for key in _TIME_TRAVEL) or (after and after[0].text == "@"):
             read = Read(("time_travel",), "function", call_hash(self.sql, first, last))
-        index = self._add_read(read)
+        index = self.add_read(read, span[0])
         source = Source(Rows([Rest(index)]))
         if not aliased:
             source.symbol = self.symbol(path[-1])
@@ -173,9 +176,6 @@ class SourceWalk(ExpressionWalk):
                 "two of its tables have names that differ only in the case of an accented letter"
             )
 
-    def _add_read(self, read: Read) -> int:
-        return self.reads.setdefault(read, len(self.reads))
-
     def _function(self, node: exp.Expr, schema: list[str], scope: Scope) -> Rows:
         if isinstance(node, exp.Dot) and (qualifier := dotted_path(node.this)):
             return self._function(node.expression, [self.note(part) for part in qualifier], scope)
@@ -187,16 +187,16 @@ class SourceWalk(ExpressionWalk):
             if not isinstance(node, exp.Func):
                 raise Unreadable("it reads from something that is neither a name nor a call")
             self.compute_args(node, scope, frozenset())
-            return Rows([Rest(self._add_read(Read((node.key,), "function")))])
+            return Rows([Rest(self.add_read(Read((node.key,), "function"), start or 0))])
         name, first = node.name.lower(), self.token_at[start]
         self.table_calls.add(start)
-        built_in = schema in ([], ["pg_catalog"], ["system", "main"])
+        built_in = not schema or schema in BUILT_IN_SCHEMAS.get(self.rules.name, ())
         rows = unknown_rows()
         if not built_in or name not in self.rules.generators:
             call = call_hash(self.sql, first - 2 * len(schema), self.sql.closing(first + 1))
             plain = Read((name,), "function", call)
             read = function_read(self.rules, name, node.expressions, call) if built_in else plain
-            rows = Rows([Rest(self._add_read(read))])
+            rows = Rows([Rest(self.add_read(read, start))])
         for argument in node.expressions:
             self.compute(argument, scope)
         return rows

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -21,6 +22,7 @@ MAX_CHAIN = 400
 _NODES_PER_TOKEN = 20
 """A budget for the parser, which backtracks exponentially on some input."""
 
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 OPENING = frozenset({T.L_PAREN, T.L_BRACKET, T.L_BRACE})
 CLOSING = frozenset({T.R_PAREN, T.R_BRACKET, T.R_BRACE})
 STRINGS = frozenset(kind for kind in T if kind.name.endswith("STRING"))
@@ -80,8 +82,8 @@ class Sql:
 def tokenize(text: str, rules: Rules) -> Sql:
     if len(text) > MAX_CHARACTERS:
         raise Unreadable(f"it is longer than {MAX_CHARACTERS:,} characters")
-    if "\0" in text:
-        raise Unreadable("it holds a NUL character")
+    if "\0" in text or (not text.isascii() and _SURROGATE.search(text)):
+        raise Unreadable("it holds a NUL character, or is not valid Unicode")
     try:
         tokens = rules.tokenizer(rules.dialect).tokenize(text)
     except TokenError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from sqlglot import exp
@@ -49,6 +50,10 @@ class Walk:
         self.ledger = Ledger()
         self.token_at = {token.start: index for index, token in enumerate(sql.tokens)}
         self.reads: dict[Read, int] = {}
+        self.read_at: dict[int, int] = {}
+        """Where in the text each read first appears."""
+        self.peaks: Counter[int] = Counter()
+        """How many of the references to each read only take a maximum."""
         self.spellings: dict[int, Name] = {}
         self.relations: list[tuple[Span, int, Source]] = []
         """Each place where a relation is named, with its index among the reads."""
@@ -68,6 +73,19 @@ class Walk:
         self.keeps_case = False
         self.keeps_everything = False
         self._names_are_exact = self.rules.first_class
+
+    def add_read(self, read: Read, start: int) -> int:
+        index = self.reads.setdefault(read, len(self.reads))
+        self.read_at[index] = min(start, self.read_at.get(index, start))
+        return index
+
+    def read_order(self) -> dict[int, int]:
+        """Each read's place in the text's order, by its index in the walk's, which takes FROM first."""
+        in_text = sorted(self.read_at, key=self.read_at.__getitem__)
+        return {read: place for place, read in enumerate(in_text)}
+
+    def ordered_reads(self) -> tuple[Read, ...]:
+        return tuple(sorted(self.reads, key=lambda read: self.read_at[self.reads[read]]))
 
     def note(self, identifier: exp.Expr) -> str:
         """Record that a token is a name, and give that as the warehouse compares it."""
@@ -144,7 +162,7 @@ class Walk:
         name = self.column_name(folded)
         self._system_column(name)
         origins = scope.aliases.get(name, NOTHING)
-        if self._names_are_exact and not scope.merged:
+        if self._names_are_exact and scope.unambiguous:
             # Were it in another source too, the name would be ambiguous.
             sure = [source for source in scope.sources if name in source.rows.names()]
             if sure:

@@ -60,6 +60,8 @@ def peak_parts(select: exp.Expr) -> tuple[exp.Expr, list[exp.Expr]] | None:
     if _is_call(node, ("coalesce", "ifnull", "nvl"), 2) and is_constant(node.expressions[1]):
         calls.append(node)
         node = node.expressions[0]
+    if isinstance(node, exp.Max) and isinstance(node.this, exp.Column) and not node.expressions:
+        return node.this, calls
     if _is_call(node, ("max",), 1) and isinstance(node.expressions[0], exp.Column):
         return node.expressions[0], [*calls, node]
     return None

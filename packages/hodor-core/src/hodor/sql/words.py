@@ -25,14 +25,15 @@ SOFT_KEYWORDS = words("""
     hours ignore last leading materialized microsecond microseconds millisecond milliseconds minute minutes
     month months name next no nulls of only others percent precision preceding quarter rename repeatable
     respect second seconds sets similar ties to trailing unbounded varying week weeks within without year
-    years zone
+    years zone isodow isoyear ordinality sample time unknown
 """)
 """Keywords that sqlglot's tokenizer takes for names."""
 
 BEFORE_BRACKET = words("""
-    at both by exclude group groups leading materialized rename repeatable sets to trailing zone
+    at bernoulli both by check conflict escape exclude group groups identity include key leading materialized
+    operator rename repeatable reservoir sets symmetric system tblproperties to trailing varying zone
 """)
-"""Those of them that a bracket can follow without making a call."""
+"""Such keywords that a bracket can follow without making a call."""
 
 SYNTAX = words("all any array case cast coalesce cube exists extract grouping interval rollup some")
 """Written like calls, but in no warehouse's catalog of functions."""
@@ -69,6 +70,12 @@ DATABRICKS_GENERATORS = words("""
 """)
 
 POSTGRES_GENERATORS = GENERATORS - DATABRICKS_GENERATORS - words("flatten json_tree repeat_row")
+
+BUILT_IN_SCHEMAS = {
+    "databricks": (["system", "builtin"],),
+    "duckdb": (["main"], ["system", "main"]),
+    "postgres": (["pg_catalog"],),
+}
 
 WIDENING = DATABRICKS_GENERATORS | words("unlist unnest")
 """In a select list, these can give several columns."""

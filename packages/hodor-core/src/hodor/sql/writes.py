@@ -80,7 +80,7 @@ def parsed_statement(sql: Sql, otherwise: Literal["none", "session"] = "none") -
     return Statement(
         effect="writes" if walk.targets else "session" if sets else otherwise,
         targets=tuple(walk.targets),
-        reads=tuple(walk.reads),
+        reads=walk.ordered_reads(),
         functions=calls.functions,
         unfamiliar=calls.unfamiliar,
         volatile=tuple(dict.fromkeys(volatile)),
