@@ -57,7 +57,15 @@ if not duckdb.__version__.startswith("1."):
     DISTINCT["timestamptz_ns"] = ["'1970-01-01'", "'1970-01-01 00:00:00.000000001'"]
     DISTINCT["variant"] = [
         *("1::int", "1::bigint", "'1'", "'NULL'", "[]::int[]", "[1::utinyint]", "[1::smallint]", "['1']"),
-        *("{'a': [1::int]}", "{'a': [1::bigint]}", "{'b': [1::int]}", "'0.0'::double", "'-0.0'::double"),
+        *(
+            "{'a': [1::int]}",
+            "{'a': [1::bigint]}",
+            "{'b': [1::int]}",
+            "{'b': {'c': 1::utinyint}}",
+            "{'b': {'c': 1::smallint}}",
+            "'0.0'::double",
+            "'-0.0'::double",
+        ),
     ]
 VALUES = {kind: [f"({value})::{kind}" for value in ["null", *values]] for kind, values in DISTINCT.items()}
 NESTINGS = ["{}", "[{}]", "{{'k': {}}}", "map {{1: {}}}", "union_value(u := {})"]
@@ -153,9 +161,15 @@ def test_macros_named_like_built_ins_hide_nothing(warehouse, versions):
         warehouse.query("drop macro hash; drop macro encode")
 
 
-def test_a_variant_that_is_too_deep_has_no_version(warehouse, state):
-    warehouse.query(f"create table scratch.deep as select {'[' * 10}1{']' * 10}::variant as v")
-    assert isinstance(state("deep", database="scratch"), Unknown)
+def test_shredded_variants_keep_their_version(warehouse, state, tmp_path):
+    if "variant" not in VALUES:
+        pytest.skip("this DuckDB cannot store variants")
+    attach = f"attach '{tmp_path}/shredded.duckdb' (storage_version 'latest')"
+    value = "case when i % 3 = 0 then [i]::variant else {'z': i, 'a': {'s': i::text}}::variant end"
+    warehouse.query(f"{attach}; create table shredded.t as select {value} as v from range(31000) r(i)")
+    before = state("t", database="shredded").version
+    warehouse.query(f"detach shredded; {attach}")
+    assert state("t", database="shredded").version == before
 
 
 def test_a_state_survives_reopening_and_the_time_zone(warehouse, tmp_path):

@@ -121,10 +121,11 @@ def _list(
     for database, schema in schemas:
         if names := wanted.get((database.lower(), schema.lower())):
             for kind, sql in (("table", "null"), ("view", "sql")):
+                # `offset 0` keeps the test of names out of the function, where it is ten times slower.
                 queries.append(
-                    f"select database_name, schema_name, {kind}_name, {sql}, comment from duckdb_{kind}s()"
-                    f" where {_in_schema(database, schema)} and (lower({kind}_name) in ({literals(names)})"
-                    f" or strlen({kind}_name) > length({kind}_name))"
+                    f"from (select database_name, schema_name, {kind}_name as name, {sql}, comment"
+                    f" from duckdb_{kind}s() where {_in_schema(database, schema)} offset 0)"
+                    f" where lower(name) in ({literals(names)}) or strlen(name) > length(name)"
                 )
     listing: dict[Relation, list[_Listed]] = {}
     for *parts, sql, comment in warehouse.query(" union all ".join(queries)) if queries else ():

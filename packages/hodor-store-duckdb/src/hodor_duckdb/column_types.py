@@ -20,7 +20,7 @@ class ColumnType(NamedTuple):
     @classmethod
     def parse(cls, serialized: Mapping[str, Any]) -> ColumnType:
         info = serialized.get("type_info") or {}
-        members = [(m["first"], cls.parse(m["second"])) for m in info.get("child_types", ())]
+        members = [(m.get("first", ""), cls.parse(m["second"])) for m in info.get("child_types", ())]
         if "child_type" in info:
             members = [("", cls.parse(info["child_type"]))]
         if serialized["id"] == "UNION":

@@ -14,7 +14,6 @@ from hodor_duckdb.sql import literal, quote, token
 
 # A user's macro can shadow a bare function name.
 _F = "system.main."
-_VARIANT_DEPTH = 8
 _HASHED_EXACTLY = {
     *("BOOLEAN", "ENUM", "DATE", "TIME", "TIME_NS", "NULL", '"NULL"'),
     *(sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")),
@@ -24,8 +23,8 @@ _HASHED_EXACTLY = {
     ),
 }
 _PRINTED_EXACTLY = {
-    *("VARCHAR", "UUID", "INTERVAL", "TIME WITH TIME ZONE", "TIME_TZ"),
-    *("UHUGEINT", "BIGNUM", "BIT", "GEOMETRY"),
+    *("UUID", "INTERVAL", "TIME WITH TIME ZONE", "TIME_TZ"),
+    *("BIGNUM", "BIT", "GEOMETRY"),
 }
 
 
@@ -54,18 +53,24 @@ def _pieces(value: str, kind: ColumnType, depth: int) -> list[str]:
         case known if known in _HASHED_EXACTLY:
             return [value]
         case known if known in _PRINTED_EXACTLY:
-            return _text(value)
+            return _text(f"{value}::varchar")
+        case "VARCHAR":
+            return _text(f"{value}::varchar" if "alias" in kind.details else value)
         case "BLOB":
-            return _bytes(value)
+            return [value, f"'1234'::blob || {value}"]
         case "FLOAT" | "DOUBLE":
             return [value, f"{_F}signbit({value})"]
         case "DECIMAL" if kind.details["width"] <= 18:
             return [value]
-        case "DECIMAL" | "HUGEINT":
-            return _wide_number(value, kind.details.get("scale", 0))
+        case "DECIMAL":
+            return _wide_decimal(value, kind.details.get("scale", 0))
+        case "HUGEINT" | "UHUGEINT":
+            # The two halves of 128 bits are XORed, so that -1 has the hash of 0.
+            return [value, f"({value} >> 64)::{kind.id.replace('HUGE', 'BIG')}"]
         case "LIST" | "ARRAY" | "MAP":
             items = f"{_F}map_entries({value})" if kind.id == "MAP" else value
-            return _list(items, _pieces(f"e{depth}", kind.members[0][1], depth + 1), depth)
+            element = _hash(_pieces(f"e{depth}", kind.members[0][1], depth + 1))
+            return [f"{_F}len({items})", f"{_F}list_transform({items}, lambda e{depth}: {element})"]
         case "STRUCT" | "TUPLE":
             fields = [
                 (f"{_F}struct_extract_at({value}, {n})", member)
@@ -78,42 +83,19 @@ def _pieces(value: str, kind: ColumnType, depth: int) -> list[str]:
             ]
             return [f"{_F}union_tag({value})", *(p for field in fields for p in _pieces(*field, depth))]
         case "VARIANT":
-            return _variant(value, depth, _VARIANT_DEPTH)
+            # Text shows the order of keys, and the sort key the type of every part.
+            parts = f"{_F}create_sort_key({_F}variant_normalize({value}), 'asc nulls last')"
+            return [*_text(f"{value}::varchar"), *_pieces(parts, kind._replace(id="BLOB"), depth)]
     return [f"{_F}error({literal(f'hodor cannot compare values of type {kind.id}')})::int"]
 
 
-def _bytes(value: str) -> list[str]:
-    # Strings that differ only in the last byte of each 8 share just 256 hashes. Shifted by 4, they do not.
-    return [value, f"'1234'::blob || {value}"]
-
-
 def _text(value: str) -> list[str]:
-    # As bytes, so that no collation applies.
-    return _bytes(f"{_F}encode({value}::varchar)")
+    # Strings that differ only in the last byte of each 8 share just 256 hashes. Shifted by 4, they do not.
+    return [f"{value} collate c", f"{_F}concat('1234', {value}) collate c"]
 
 
-def _wide_number(value: str, scale: int) -> list[str]:
-    # The two halves of 128 bits are XORed, so -1 is 0. Text is exact but slow, and few values need it.
-    if scale > 18:
-        return _text(value)
+def _wide_decimal(value: str, scale: int) -> list[str]:
+    # Text is exact but slow, and within 64 bits the sign is enough.
     limit = "9" * (18 - scale) or "0"
-    small, large = _hash([value, f"{value} < 0"]), _hash(_text(value))
-    return [f"case when {value} between -{limit} and {limit} then {small} else {large} end"]
-
-
-def _list(items: str, element: Sequence[str], depth: int) -> list[str]:
-    return [f"{_F}len({items})", f"{_F}list_transform({items}, lambda e{depth}: {_hash(element)})"]
-
-
-def _variant(value: str, depth: int, levels: int) -> list[str]:
-    """Text shows neither a variant's own type nor those of its parts."""
-    kind = f"{_F}variant_typeof({value})"
-    children = (
-        f"case when {kind} like 'ARRAY%' then try_cast({value} as variant[])"
-        f" when {kind} like 'OBJECT%' then {_F}map_values(try_cast({value} as map(varchar, variant))) end"
-    )
-    if levels:
-        element = _variant(f"e{depth}", depth + 1, levels - 1)
-    else:
-        element = [f"{_F}error('a variant is nested too deeply')::int"]
-    return [*_text(kind), *_text(value), _list(children, element, depth)[1]]
+    small, large = f"({value} < 0)::ubigint", _hash([f"{value}::varchar"])
+    return [value, f"case when {value} between -{limit} and {limit} then {small} else {large} end"]

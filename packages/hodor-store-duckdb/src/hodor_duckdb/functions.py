@@ -14,13 +14,14 @@ from hodor_duckdb.sql import literals, plans, quote, token
 _SYNTAX = {
     *("coalesce", "ifnull", "if", "try", "cast", "try_cast", "extract", "array", "date", "columns", "unpack"),
     *("unnest", "unlist", "grouping", "grouping_id", "percentile_cont", "percentile_disc"),
+    *("row_number", "rank", "dense_rank", "rank_dense", "percent_rank", "cume_dist", "ntile"),
+    *("lag", "lead", "first_value", "last_value", "nth_value", "fill"),
 }
 _CLOCK_WORDS = {"current_timestamp", "current_date", "current_time", "localtime", "localtimestamp"}
-# Some releases call these consistent. With one argument, `age` counts from today.
+# Some releases call these consistent.
 _VOLATILE = {
     *_CLOCK_WORDS,
     *("getvariable", "current_setting", "getenv", "currval", "current_localtime", "current_localtimestamp"),
-    "age",
 }
 _USED_NAME = re.compile(rf"\w+(?=\"?\()|\b(?:{'|'.join(_CLOCK_WORDS)})\b", re.IGNORECASE)
 _TEMPORAL = re.compile("TIME|DATE|INTERVAL")

@@ -110,7 +110,7 @@ class DuckDBStore(SqlStore):
             f" and lower(schema_name) = lower({literal(self._schema)})"
             f" and lower(table_name) = lower({literal(self._name)})"
         )
-        found = dict(rows)
+        found: dict[str, str] = dict(rows)
         wrong = [name for name in _TYPES | found if found.get(name) != _TYPES.get(name)]
         if found and wrong:
             raise HodorError(
