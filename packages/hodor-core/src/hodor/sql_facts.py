@@ -62,7 +62,7 @@ class SqlFacts(Struct, frozen=True, omit_defaults=True):
     volatile: tuple[Volatile, ...] = ()
     stars: tuple[int, ...] = ()
     """The reads for which a new column could change the result, as through `*` or a natural join."""
-    watermarks: dict[int, Literal["strict", "inclusive"]] = {}  # noqa: RUF012 (msgspec copies it)
+    watermarks: dict[int, Literal["strict", "inclusive"]] = {}
     """The reads used only for a high-water mark such that, were the result added to that relation,
     a second run would return no row (`strict`), or only rows that the first returned (`inclusive`)."""
     lineage: Lineage = Lineage()

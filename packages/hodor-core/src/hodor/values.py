@@ -103,6 +103,8 @@ class Environment:
     time_zone: str = "UTC"
     """An IANA name. With any other, a date that SQL takes from the clock counts as always new."""
     case_sensitive: bool = False
+    live_views: bool = True
+    """Building one relation can drop a view, or change its columns, so views are read again after it."""
     catalogs: Mapping[str, str] = field(default_factory=dict)
     """Where `a.b` can also mean table `b` in database `a`: each database's default schema."""
     settings: Mapping[str, str] = field(default_factory=dict)

@@ -4,29 +4,37 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from dbt.adapters.factory import adapter_management, get_adapter, register_adapter
 from dbt.cli import main as dbt_cli
 from dbt.cli.flags import Flags
-from dbt.config.profile import Profile, read_profile
+from dbt.config.profile import read_profile
 from dbt.config.renderer import ProfileRenderer
 from dbt.config.runtime import RuntimeConfig, load_profile, load_project
 from dbt.flags import set_flags
 from dbt.mp_context import get_mp_context
 from dbt_common.context import set_invocation_context
 from dbt_common.events.event_manager_client import cleanup_event_logger
+from dbt_common.exceptions import DbtBaseException
 from dotenv import find_dotenv, load_dotenv
 
 
 def rendered_target(config: Any, target_name: str) -> Mapping[str, Any] | None:
-    """A target of the run's profile with every key, since adapters drop those they do not know."""
+    """A target of the run's profile with every key, since adapters drop those they do not know.
+
+    A key that cannot be rendered is left out: another target's secrets need not be set here.
+    """
     profile = read_profile(config.args.PROFILES_DIR).get(config.profile_name) or {}
-    if target_name not in (profile.get("outputs") or {}):
+    raw = (profile.get("outputs") or {}).get(target_name)
+    if not isinstance(raw, dict):
         return None
     renderer = ProfileRenderer(config.cli_vars)
-    target: Mapping[str, Any] = Profile.render_profile(profile, config.profile_name, target_name, renderer)[1]
+    target: dict[str, Any] = {}
+    for key, value in raw.items():
+        with suppress(DbtBaseException):
+            target |= renderer.render_data({key: value})
     return target
 
 

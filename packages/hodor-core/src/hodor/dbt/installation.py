@@ -1,0 +1,79 @@
+"""A target's settings, plugins, probe and stores, put together once for dbt runs and the command line."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hodor.dbt.output import scrubber
+from hodor.dbt.project import rendered_target
+from hodor.dbt.warehouse import AdapterWarehouse
+from hodor.plugins import Plugins
+from hodor.protocols import Probe, Store
+from hodor.settings import Settings, read_settings
+from hodor.values import HodorError, Scope
+
+_DATABASE_KEYS = ("database", "dbname", "catalog")
+
+
+class Installation:
+    def __init__(
+        self, config: Any, adapter: Any, warn: Callable[[str], None], profile: Mapping[str, Any] | None = None
+    ) -> None:
+        self._config = config
+        self.scope = Scope(config.project_name, config.target_name)
+        self.profile = profile or rendered_target(config, config.target_name) or {}
+        self.scrub = scrubber(self.profile)
+        self.warn: Callable[[str], None] = lambda message: warn(self.scrub(message))
+        self.plugins = Plugins(self.warn)
+        self.settings = read_settings(self.profile, os.environ, self.plugins.settings)
+        self._secrets = self._secrets_in(self.settings)
+        self.scrub = scrubber(self.profile, self._secrets)
+        self.warehouse = AdapterWarehouse(adapter, self.profile, self.settings.timeout_seconds)
+
+    @cached_property
+    def probe(self) -> Probe | None:
+        return self.plugins.probe(self.warehouse)
+
+    def store_name(self, settings: Settings | None = None) -> str:
+        return self.plugins.store_name(settings or self.settings, self.probe)
+
+    def store(self, *, read_only: bool = False) -> Store:
+        return self._store(self.settings, self.profile, read_only)
+
+    def base_store(self) -> Store | None:
+        """The store that the base's own profile entry names, opened with this target's credentials."""
+        base = rendered_target(self._config, self.settings.defer_to_target)
+        if base is None or base.get("type") != self.profile.get("type"):
+            return None
+        named = {key.upper() for key in base}
+        environ = {name: value for name, value in os.environ.items() if name not in named}
+        settings = read_settings(base, environ, self.plugins.settings)
+        self.scrub = scrubber({"own": self.profile, "base": base}, self._secrets + self._secrets_in(settings))
+        profile = dict(self.profile)
+        if database := {key: base[key] for key in _DATABASE_KEYS if key in base}:
+            profile = {key: value for key, value in profile.items() if key not in _DATABASE_KEYS} | database
+        try:
+            return self._store(settings, profile, read_only=True)
+        except HodorError:
+            # An entry that does not say where its records are leaves this target's store to try.
+            if settings.store and settings.store not in self.plugins.stores:
+                raise
+            return None
+
+    def _store(self, settings: Settings, profile: Mapping[str, Any], read_only: bool) -> Store:
+        return self.plugins.store(
+            self.store_name(settings),
+            settings,
+            project_dir=Path(self._config.project_root).absolute(),
+            profile=profile,
+            warehouse=self.warehouse,
+            read_only=read_only,
+        )
+
+    def _secrets_in(self, settings: Settings) -> list[str]:
+        given = settings.for_plugins
+        return [given[s.name] for s in self.plugins.settings if s.secret and s.name in given]

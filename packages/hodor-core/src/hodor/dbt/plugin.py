@@ -1,0 +1,83 @@
+"""The one lasting patch: it gives each of dbt's building tasks a session, unless hodor is off."""
+
+from __future__ import annotations
+
+import os
+from importlib.util import find_spec
+from operator import attrgetter
+from typing import Any
+
+import dbt.compilation
+import dbt.context.providers
+import dbt.task.run
+import dbt.task.test
+from dbt.version import __version__ as dbt_version
+
+from hodor.dbt.output import scrubber, warn
+from hodor.dbt.project import rendered_target
+from hodor.settings import read_settings
+
+_COMMANDS = ("run", "build", "test", "seed", "snapshot")
+_KNOWN_DBT = "1.12."
+_SEAMS = (
+    "task.run.RunTask.execute_nodes",
+    "task.run.RunTask.get_runner",
+    "task.run.RunTask.defer_to_manifest",
+    "task.run.RunTask.execute_with_hooks",
+    "task.run.ModelRunner.safe_run",
+    "task.run.ModelRunner._materialize_latest_version_pointer",
+    "task.test.TestRunner.execute_data_test",
+    "task.test.TestRunner.execute_unit_test",
+    "compilation.Compiler._compile_code",
+    "context.providers.RuntimeRefResolver.create_relation",
+    "context.providers.RuntimeDatabaseWrapper.__getattr__",
+)
+
+
+def install() -> None:
+    task_class = dbt.task.run.RunTask
+    original = task_class.run
+    if getattr(original, "by_hodor", False):
+        return
+
+    def run(task: Any) -> Any:
+        session = _open_session(task) if task.args.which in _COMMANDS else None
+        if session is None:
+            return original(task)
+        with session:
+            return original(task)
+
+    run.by_hodor = True  # type: ignore[attr-defined]
+    task_class.run = run
+
+
+def why_inactive() -> str:
+    if find_spec("dbt_state"):
+        return "dbt_state is installed too, and only one of the two can decide. Uninstall either."
+    if not dbt_version.startswith(_KNOWN_DBT):
+        return f"it supports dbt-core {_KNOWN_DBT}x, and this is {dbt_version}."
+    for seam in _SEAMS:
+        try:
+            attrgetter(seam)(dbt)
+        except AttributeError:
+            return f"dbt-core {dbt_version} has no dbt.{seam}. Upgrade hodor."
+    return ""
+
+
+def _open_session(task: Any) -> Any:
+    profile = {}
+    try:
+        profile = dict(rendered_target(task.config, task.config.target_name) or {})
+        if read_settings(profile, os.environ).mode == "off":
+            return None
+        if reason := why_inactive():
+            warn(f"hodor is off: {reason}")
+            return None
+        from hodor.dbt.session import Session
+
+        return Session(task, profile)
+    except Exception as error:
+        warn(
+            scrubber(profile)(f"hodor could not start, so everything builds: {type(error).__name__}: {error}")
+        )
+        return None

@@ -1,0 +1,105 @@
+"""Where nodes live, and where their refs point in this run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any
+
+from dbt.artifacts.resources import DeferRelation
+from dbt.context.providers import RuntimeRefResolver
+
+from hodor.dbt.patching import patched
+from hodor.node import Parent
+from hodor.values import Environment, Relation
+
+
+class Relations:
+    def __init__(self, task: Any, adapter: Any, environment: Environment, selected: set[str]) -> None:
+        self._args, self._manifest, self._adapter = task.config.args, task.manifest, adapter
+        self._environment, self._selected = environment, selected
+        self._parents: dict[str, Parent] = {}
+        self.deferred_owners: dict[Relation, str] = {}
+        self.ask_base: Callable[[str], Relation | None] | None = None
+        """Set when refs to what this target lacks should read the base's relations."""
+
+    def of(self, node: Any) -> Relation:
+        """For a node, a source or a deferred relation. Unlike dbt's own, this never loads a source."""
+        environment = self._environment
+        parts = (node.database or environment.database, node.schema, node.identifier)
+        if not environment.case_sensitive:
+            return Relation(*(part.lower() for part in parts))
+        rendered = node.relation_name or ""
+        unquoted = rendered.split(".")
+        return Relation(*(part.lower() if part in unquoted else part for part in parts))
+
+    def parents(self, node: Any) -> tuple[Parent, ...]:
+        found: dict[str, Parent] = {}
+        waiting = list(reversed(getattr(node.depends_on, "nodes", ())))
+        seen = set()
+        while waiting:
+            unique_id = waiting.pop()
+            parent = self._manifest.nodes.get(unique_id) or self._manifest.sources.get(unique_id)
+            if parent is None or unique_id in seen:
+                continue
+            seen.add(unique_id)
+            if parent.is_ephemeral_model:
+                waiting += reversed(parent.depends_on.nodes)
+            else:
+                found[unique_id] = self.parent(parent)
+        return tuple(found.values())
+
+    def parent(self, node: Any) -> Parent:
+        unique_id = node.unique_id
+        if unique_id in self._parents:
+            return self._parents[unique_id]
+        parent = Parent(unique_id, self.of(node))
+        selected = unique_id in self._selected
+        if self._args.defer and getattr(node, "defer_relation", None):
+            if (self._args.favor_state and not selected) or not self._exists(node):
+                parent = Parent(unique_id, self.of(node.defer_relation), deferred=True)
+        elif self.ask_base and not selected and node.resource_type != "source" and not self._exists(node):
+            if relation := self.ask_base(unique_id):
+                parent = Parent(unique_id, relation, deferred=True)
+                self.deferred_owners[relation] = unique_id
+        # A selected node that is missing now may exist later.
+        if not (selected and parent.deferred):
+            self._parents[unique_id] = parent
+        return parent
+
+    def deferred_to(self, node: Any) -> Any:
+        """dbt's own form of where an automatically deferred node is read from, or None."""
+        if not self.ask_base or node.is_ephemeral_model or not (parent := self.parent(node)).deferred:
+            return None
+        database, schema, alias = parent.relation
+        labels = {
+            name: getattr(node, name) for name in ("resource_type", "name", "description", "meta", "tags")
+        }
+        return DeferRelation(
+            database=database,
+            schema=schema,
+            alias=alias,
+            relation_name=None,
+            compiled_code=None,
+            config=node.config,
+            **labels,
+        )
+
+    def _exists(self, node: Any) -> bool:
+        return self._adapter.get_relation(node.database, node.schema, node.identifier) is not None
+
+
+def auto_defer(deferred_to: Callable[[Any], Any]) -> AbstractContextManager[None]:
+    """Setting dbt's own flag would put `--defer` into run_results.json, and so break `dbt retry`."""
+
+    def wrap(original: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+        def create_relation(resolver: Any, node: Any) -> Any:
+            place = deferred_to(node)
+            if place is not None:
+                node = replace(node, database=place.database, schema=place.schema, alias=place.alias)
+            return original(resolver, node)
+
+        return create_relation
+
+    return patched(RuntimeRefResolver, "create_relation", wrap)

@@ -1,0 +1,201 @@
+"""Ties one dbt task to one `Run`. All state lives here, so invocations in one process share nothing."""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from datetime import datetime, timezone
+from types import TracebackType
+from typing import Any
+
+import click
+from click.core import ParameterSource
+from dbt import tracking
+from dbt.adapters.factory import get_adapter
+from dbt_common.invocation import get_invocation_id
+
+from hodor.dbt import output
+from hodor.dbt.graph import ManifestGraph
+from hodor.dbt.installation import Installation
+from hodor.dbt.patching import patched
+from hodor.dbt.relations import auto_defer
+from hodor.dbt.rendering import watchable_adapter
+from hodor.dbt.run_values import RunValues
+from hodor.dbt.runners import attach
+from hodor.engine.run import Run
+from hodor.engine.startup import Setup
+from hodor.plugins import install_hint
+from hodor.settings import Settings
+from hodor.values import Relation
+
+_SECONDS_TO_FLUSH_ON_SIGNAL = 5
+
+
+def open_run(task: Any, installation: Installation, settings: Settings, *, read_only: bool = False) -> Run:
+    """Start loading the records for a task whose nodes need not be selected yet."""
+    adapter, warehouse = get_adapter(task.config), installation.warehouse
+    started_at = getattr(tracking.active_user, "run_started_at", None) or datetime.now(timezone.utc)
+    run_values = RunValues(started_at, get_invocation_id())
+    for problem in settings.problems:
+        installation.warn(problem)
+    if installation.probe is None:
+        installation.warn(
+            f"No probe is installed for the {warehouse.adapter_type} adapter, so nothing can be proved"
+            f" unchanged and everything builds.{install_hint(warehouse.adapter_type)}"
+        )
+    run: Run = Run(
+        Setup(
+            settings=settings,
+            scope=installation.scope,
+            invocation_id=get_invocation_id(),
+            started_at=started_at,
+            warehouse=warehouse,
+            probe=installation.probe,
+            open_store=lambda: installation.store(read_only=read_only),
+            open_base_store=installation.base_store,
+            make_graph=lambda environment: ManifestGraph(task, adapter, environment, run_values, run.warn),
+            release_connection=warehouse.release,
+            interrupt_queries=warehouse.interrupt,
+            warn=installation.warn,
+            scrub=lambda text: installation.scrub(text),
+        )
+    )
+    return run
+
+
+def graph_of(run: Run) -> ManifestGraph | None:
+    graph = run.context.graph if run.context else None
+    return graph if isinstance(graph, ManifestGraph) else None
+
+
+@contextmanager
+def deferring(task: Any, run: Run) -> Iterator[None]:
+    """Let refs to what this target lacks read the base's relations, unless the user chose otherwise."""
+    graph, settings = graph_of(run), run.settings
+    in_base = task.config.target_name == settings.defer_to_target
+    if graph is None or settings.mode != "on" or in_base or task.args.defer or _no_defer_was_given():
+        yield
+        return
+
+    def ask_base(unique_id: str) -> Relation | None:
+        relation = run.deferred_relation(unique_id)
+        if relation is None and "defer_to_target" in settings.given:
+            base = settings.defer_to_target
+            run.warn(f"{unique_id} is not in this target, and {base} has no record of it to defer to.", base)
+        return relation
+
+    graph.relations.ask_base = ask_base
+    with auto_defer(lambda node: run.guard("defer a ref", lambda: graph.relations.deferred_to(node), None)):
+        yield
+
+
+def _no_defer_was_given() -> bool:
+    context = click.get_current_context(silent=True)
+    while context is not None:
+        if context.get_parameter_source("defer") not in (None, ParameterSource.DEFAULT):
+            return True
+        context = context.parent
+    return False
+
+
+class Session:
+    def __init__(self, task: Any, profile: Mapping[str, Any]) -> None:
+        self._task = task
+        installation = Installation(task.config, get_adapter(task.config), output.warn, profile)
+        self._run = open_run(task, installation, installation.settings)
+        self._patches = ExitStack()
+        self._closed = False
+
+    def __enter__(self) -> None:
+        self._run.guard("attach to dbt", self._attach, None)
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._close()
+        self._patches.close()
+        for line in self._run.summary():
+            output.say(line)
+
+    def _attach(self) -> None:
+        task, enter = self._task, self._patches.enter_context
+        enter(watchable_adapter())
+        enter(output.result_lines())
+        enter(self._flushing_on_sigterm())
+        enter(patched(task, "defer_to_manifest", self._then_read_ahead))
+        enter(patched(task, "after_run", self._closing_first))
+        enter(patched(task, "execute_nodes", self._with_hodor))
+
+    def _then_read_ahead(self, defer_to_manifest: Callable[[], None]) -> Callable[[], None]:
+        def call() -> None:
+            defer_to_manifest()
+            self._run.guard("start reading", self._read_ahead, None)
+
+        return call
+
+    def _read_ahead(self) -> None:
+        # An on-run-start hook may write anything, so with one, reading waits for it.
+        if not self._task.get_hooks_by_type("on-run-start"):
+            self._begin_reading()
+
+    def _begin_reading(self) -> None:
+        args = self._task.args
+        self._run.begin_reading(prefetch=not (getattr(args, "empty", False) or getattr(args, "sample", None)))
+
+    def _closing_first(self, after_run: Callable[..., None]) -> Callable[..., None]:
+        def call(*args: Any, **kwargs: Any) -> None:
+            self._close()
+            after_run(*args, **kwargs)
+
+        return call
+
+    def _with_hodor(self, execute_nodes: Callable[[], Any]) -> Callable[[], Any]:
+        task, run = self._task, self._run
+
+        def attaching(get_runner: Callable[[Any], Any]) -> Callable[[Any], Any]:
+            def call(node: Any) -> Any:
+                runner = get_runner(node)
+                run.guard(f"attach to {node.unique_id}", lambda: attach(runner, run, graph_of(run)), None)
+                return runner
+
+            return call
+
+        def call() -> Any:
+            self._begin_reading()
+            run.start()
+            with ExitStack() as stack:
+                run.guard("defer", lambda: stack.enter_context(deferring(task, run)), None)
+                stack.enter_context(patched(task, "get_runner", attaching))
+                try:
+                    return execute_nodes()
+                except BaseException:
+                    self._close(_SECONDS_TO_FLUSH_ON_SIGNAL)
+                    raise
+
+        return call
+
+    def _close(self, seconds: float | None = None) -> None:
+        if not self._closed:
+            self._closed = True
+            self._run.flush(seconds)
+            self._run.close()
+
+    @contextmanager
+    def _flushing_on_sigterm(self) -> Iterator[None]:
+        if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM):
+            yield
+            return
+
+        def flush_and_die(number: int, frame: object) -> None:
+            signal.signal(number, signal.SIG_DFL)
+            self._run.flush(_SECONDS_TO_FLUSH_ON_SIGNAL)
+            os.kill(os.getpid(), number)
+
+        signal.signal(signal.SIGTERM, flush_and_die)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)

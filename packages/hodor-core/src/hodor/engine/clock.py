@@ -1,0 +1,41 @@
+"""The warehouse's clock, and the versions of values that change by themselves."""
+
+from __future__ import annotations
+
+import time
+from datetime import datetime, timezone
+from zoneinfo import ZoneInfo
+
+from hodor.sql_facts import Volatile
+from hodor.values import Environment
+
+
+class Clock:
+    def __init__(self, environment: Environment, invocation_id: str, run_started_at: datetime) -> None:
+        self._environment, self._invocation_id, self._run_started_at = (
+            environment,
+            invocation_id,
+            run_started_at,
+        )
+        self._offset_ms = environment.now_ms - int(time.time() * 1000)
+
+    def now_ms(self) -> int:
+        return int(time.time() * 1000) + self._offset_ms
+
+    def version(self, value: Volatile, run_dates: str, *, own_session: bool) -> str:
+        """`own_session`: the node's hooks may have set another time zone or role."""
+        always_new = f"run {self._invocation_id}"
+        if own_session:
+            return always_new
+        if value.kind == "user" and self._environment.user:
+            return self._environment.user
+        if not value.daily or value.kind == "random":
+            return always_new
+        try:
+            name = value.zone or self._environment.time_zone
+            zone = timezone.utc if name.upper() in ("UTC", "ETC/UTC") else ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            return always_new
+        if value.kind == "run":
+            return f"{run_dates} {self._run_started_at.astimezone(zone).date()}"
+        return str(datetime.fromtimestamp(self.now_ms() / 1000, zone).date())

@@ -1,0 +1,242 @@
+"""One dbt invocation, and the one boundary at which hodor's errors turn into warnings and builds."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from hodor.engine.assess import Assessor
+from hodor.engine.context import Context
+from hodor.engine.effects import apply_effects, effects_of
+from hodor.engine.environments import Environments
+from hodor.engine.recorder import Recorder
+from hodor.engine.records import Records
+from hodor.engine.shadow import ShadowCheck
+from hodor.engine.startup import Setup, Startup
+from hodor.engine.tally import Tally
+from hodor.engine.ticket import Outcome, Ticket
+from hodor.facts import Decision, Reason
+from hodor.node import Node
+from hodor.plugins import describe
+from hodor.rules import decide
+from hodor.stored import Verdict
+from hodor.values import HodorError, Record, Relation
+
+T = TypeVar("T")
+_MOST_WARNINGS = 25
+
+
+@dataclass(frozen=True)
+class _Engine:
+    context: Context
+    assessor: Assessor
+    environments: Environments
+    shadow: ShadowCheck
+
+
+class Run:
+    """No method raises an `Exception`."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.settings = setup.settings
+        self._setup = setup
+        self._shadow = setup.settings.mode == "shadow"
+        self._warned: set[str] = set()
+        self._lock = threading.RLock()
+        self._tally = Tally(shadow=self._shadow)
+        self._records = Records(setup.scope, setup.invocation_id, setup.settings.mode)
+        self._startup = Startup(setup, self._failed)
+        self._started = False
+        self._engine: _Engine | None = None
+        self._recorder: Recorder | None = None
+        self.blind = Decision(Reason.UNKNOWN_UPSTREAM, "no probe is installed for this adapter")
+        """The decision for every node when hodor cannot look."""
+
+    @property
+    def context(self) -> Context | None:
+        return self._engine.context if self._engine else None
+
+    def guard(self, doing: str, call: Callable[[], T], otherwise: T) -> T:
+        try:
+            return call()
+        except Exception as error:
+            self._failed(f"Could not {doing}: {describe(error)}", once_for=describe(error))
+            return otherwise
+
+    def warn(self, message: str, once_for: str = "") -> None:
+        with self._lock:
+            if (once_for or message) in self._warned or len(self._warned) >= _MOST_WARNINGS:
+                return
+            self._warned.add(once_for or message)
+        self._setup.warn(message)
+
+    def begin_reading(self, *, prefetch: bool) -> None:
+        self.guard("start reading", lambda: self._startup.begin_reading(prefetch=prefetch), None)
+
+    def start(self) -> None:
+        """Wait for the records and the warehouse's first answer."""
+        if self._started:
+            return
+        self._started = True
+        try:
+            records = self._startup.records()
+        except HodorError as error:
+            self.blind = Decision(Reason.NO_HISTORY, "the state store could not be read")
+            self._failed(str(error))
+            return
+        assert self._startup.store is not None
+        self._recorder = Recorder(self._startup.store, self._startup.store_worker, self._write_failed)
+        if self._setup.probe:
+            self.blind = Decision(Reason.HODOR_ERROR, "the warehouse could not be read")
+            self._engine = self.guard(
+                "read the warehouse, so everything builds", lambda: self._build(records), None
+            )
+
+    def decide(self, plain: Node, describe_node: Callable[[], Node]) -> Ticket:
+        """`plain` is the little that is known of the node should `describe_node` fail."""
+        engine = self._engine
+        if engine is None:
+            return Ticket(plain, self.blind)
+        try:
+            return self._decide(engine, describe_node())
+        except Exception as error:
+            self._failed(
+                f"Could not decide {plain.unique_id}, so it builds: {describe(error)}", describe(error)
+            )
+            return Ticket(plain, Decision(Reason.HODOR_ERROR, self._setup.scrub(describe(error))))
+
+    def clone(self, ticket: Ticket, adopt: Callable[[], None]) -> bool:
+        """Carry out a clone and let dbt `adopt` the table. On failure the ticket becomes a build's."""
+        engine, source, relation = self._engine, ticket.source, ticket.node.relation
+        assert engine and source and relation
+        try:
+            engine.environments.clone(source, relation)
+            adopt()
+        except Exception as error:
+            self._failed(f"Could not clone {source.place}, so it builds: {describe(error)}", describe(error))
+            ticket.action, ticket.source, ticket.behind = "build", None, False
+            return False
+        ticket.decision = Decision(
+            Reason.CLONED, f"cloned from {source.place}" + " (within its lag)" * ticket.behind
+        )
+        return True
+
+    def pre_clone(self, describe_node: Callable[[], Node], adopt: Callable[[], None]) -> str:
+        """Give an incremental model or snapshot the base's table to start from. Returns where that is."""
+
+        def attempt(environments: Environments) -> str:
+            node = describe_node()
+            source = environments.starting_point(node)
+            if source is None or node.relation is None:
+                return ""
+            environments.clone(source, node.relation)
+            adopt()
+            return source.place
+
+        engine = self._engine
+        return self.guard("start from a clone", lambda: attempt(engine.environments), "") if engine else ""
+
+    def deferred_relation(self, unique_id: str) -> Relation | None:
+        engine, base = self._engine, self.settings.defer_to_target
+        if engine is None or not engine.environments.may_defer:
+            return None
+        relation = self.guard(f"defer to {base}", lambda: engine.environments.base_relation(unique_id), None)
+        if relation:
+            self._tally.deferred(unique_id)
+        return relation
+
+    def saw_statements(self, statements: Iterable[str] | None) -> None:
+        """Statements ran outside a plain build; None if there is no telling which."""
+        if context := self.context:
+            effects = statements and self.guard(
+                "analyse a statement", lambda: effects_of(context, statements), None
+            )
+            apply_effects(context, effects) if effects else context.catalog.written(None)
+
+    def finish(self, ticket: Ticket, outcome: Outcome) -> None:
+        self._tally.count(ticket)
+        record = self.guard(f"record {ticket.node.unique_id}", lambda: self._conclude(ticket, outcome), None)
+        if record is None:
+            self.saw_statements(None)
+            record = self.guard(
+                "record a node", lambda: self._records.bare(ticket, outcome, self.context), None
+            )
+        if record and self._engine and record.built_at_ms is not None and outcome.succeeded:
+            self._engine.context.history.add(record)
+        if record and self._recorder:
+            self._recorder.add(record)
+
+    def flush(self, seconds: float | None = None) -> None:
+        if recorder := self._recorder:
+            self.guard("write the records", lambda: recorder.flush(seconds), None)
+
+    def close(self) -> None:
+        self._recorder = self._engine = None
+        self.guard("close the store", self._startup.close, None)
+
+    def summary(self) -> list[str]:
+        return self._tally.lines(self.settings.defer_to_target) if self._started else []
+
+    def _build(self, records: list[Record]) -> _Engine:
+        context = self._startup.context(records)
+        assessor = Assessor(context)
+        environments = Environments(context, assessor, self.settings, self._setup.scope.target)
+        return _Engine(context, assessor, environments, ShadowCheck(context, self.settings.shadow_check))
+
+    def _decide(self, engine: _Engine, node: Node) -> Ticket:
+        assessment = engine.assessor.assess(node)
+        decision = decide(assessment.facts, assessment.last, assessment.started_ms)
+        if decision.reason in (Reason.UNKNOWN_UPSTREAM, Reason.TARGET_MODIFIED):
+            # These quote a plugin.
+            decision = decision._replace(cause=self._setup.scrub(decision.cause))
+        ticket = Ticket(node, decision, assessment)
+        if self._shadow:
+            self.guard(
+                f"check {node.unique_id}", lambda: engine.shadow.before_build(ticket, assessment), None
+            )
+        elif decision.reuse:
+            ticket.action, ticket.source = "reuse", assessment.last
+        elif found := engine.environments.equivalent(assessment, decision.reason):
+            ticket.source, ticket.behind = found
+            ticket.action = "clone"
+            if node.kind == "test":
+                ticket.action = "reuse"
+                ticket.decision = Decision(Reason.NO_NEW_DATA, f"replayed from {ticket.source.place}")
+        return ticket
+
+    def _conclude(self, ticket: Ticket, outcome: Outcome) -> Record:
+        engine, assessment, node = self._engine, ticket.assessment, ticket.node
+        if engine is None or assessment is None:
+            self.saw_statements(None)
+            return self._records.bare(ticket, outcome, self.context)
+        context = engine.context
+        if ticket.action != "reuse" or node.policy.execute_hooks_on_any_reuse:
+            apply_effects(context, assessment.effects)
+        if node.writes_anything:
+            context.catalog.written(None)
+        for relation in node.also_writes:
+            context.catalog.built(relation)
+        after = None
+        verdict: Verdict = ""
+        if ticket.action != "reuse" and node.relation:
+            context.catalog.built(node.relation)
+            after = context.state(node.relation) if outcome.succeeded and not node.partial else None
+        if self._shadow and outcome.succeeded:
+            verdict = engine.shadow.after_build(ticket, assessment, outcome, after)
+            self._tally.note(verdict)
+        if verdict == "differs":
+            self.warn(
+                f"{node.unique_id} would have been reused, but building it changed it. It has an input that"
+                " hodor cannot see, or its result depends on row order. It now builds until its code"
+                " changes or a later shadow check agrees."
+            )
+        return self._records.full(ticket, outcome, context, engine.assessor, after, verdict)
+
+    def _failed(self, message: str, once_for: str = "") -> None:
+        self._tally.note("error")
+        self.warn(message, once_for)
+
+    def _write_failed(self, message: str) -> None:
+        self._failed(message, once_for="write")

@@ -1,0 +1,153 @@
+"""Loading the records and the first versions, in the background while dbt starts."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from hodor.engine.analysis import Analysis
+from hodor.engine.catalog import Catalog
+from hodor.engine.clock import Clock
+from hodor.engine.context import Context
+from hodor.engine.history import History
+from hodor.engine.workers import Pending, Workers
+from hodor.node import Graph
+from hodor.plugins import describe
+from hodor.protocols import Probe, Store, Warehouse
+from hodor.settings import Settings
+from hodor.stored import read_build
+from hodor.values import Environment, HodorError, Record, Scope
+
+_DAY_MS = 86_400_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """What the dbt seam provides."""
+
+    settings: Settings
+    scope: Scope
+    invocation_id: str
+    started_at: datetime
+    warehouse: Warehouse
+    probe: Probe | None
+    open_store: Callable[[], Store]
+    open_base_store: Callable[[], Store | None]
+    make_graph: Callable[[Environment], Graph]
+    release_connection: Callable[[], None]
+    interrupt_queries: Callable[[], None]
+    warn: Callable[[str], None]
+    scrub: Callable[[str], str]
+
+
+class Startup:
+    def __init__(self, setup: Setup, on_error: Callable[[str], None]) -> None:
+        self._setup, self._on_error = setup, on_error
+        settings, timeout = setup.settings, setup.settings.timeout_seconds
+        self._since_ms = int(time.time() * 1000) - settings.lookback_days * _DAY_MS
+        self.store_worker = Workers("store", 1, timeout, setup.release_connection)
+        self._probe_workers = Workers("probe", settings.metadata_threads, timeout, setup.release_connection)
+        self._loading = self.store_worker.submit(self._load)
+        self._looking: Pending[tuple[Environment, Graph, Catalog]] | None = None
+        self.store: Store | None = None
+        self._opened: list[Store] = []
+
+    def begin_reading(self, *, prefetch: bool) -> None:
+        """Call once nothing that dbt does before its first node can write any more."""
+        if self._looking is None and self._setup.probe:
+            probe = self._setup.probe
+            self._looking = self._probe_workers.submit(lambda: self._look(probe, prefetch))
+
+    def records(self) -> list[Record]:
+        try:
+            self.store, records = self.store_worker.result(self._loading)
+        except Exception as error:
+            advice = "" if isinstance(error, HodorError) else " Run `dbt-hodor doctor` to check it."
+            raise HodorError(
+                f"The state store cannot be used, so everything builds: {describe(error)}{advice}"
+            ) from None
+        del self._loading
+        return records
+
+    def context(self, records: list[Record]) -> Context:
+        setup = self._setup
+        assert self._looking is not None
+        environment, graph, catalog = self._probe_workers.result(self._looking)
+        analysis = Analysis(catalog.probe.dialect)
+        context = Context(
+            warehouse=setup.warehouse,
+            workers=self._probe_workers,
+            environment=environment,
+            catalog=catalog,
+            analysis=analysis,
+            history=History(records, analysis.hash_version, self._load_others),
+            graph=graph,
+            clock=Clock(environment, setup.invocation_id, setup.started_at),
+        )
+        _prefetch_undeclared(context, records, graph.selected)
+        return context
+
+    def close(self) -> None:
+        for store in self._opened:
+            self.store_worker.submit(store.close).wait(1)
+        stopped = [workers.close(1) for workers in (self._probe_workers, self.store_worker)]
+        if not all(stopped):
+            self._setup.interrupt_queries()
+            self._probe_workers.close(2)
+
+    def _load(self) -> tuple[Store, list[Record]]:
+        store = self._setup.open_store()
+        self._opened.append(store)
+        return store, list(store.latest(self._setup.scope, self._since_ms))
+
+    def _look(self, probe: Probe, prefetch: bool) -> tuple[Environment, Graph, Catalog]:
+        environment = probe.environment()
+        graph = self._setup.make_graph(environment)
+        catalog = Catalog(probe, self._probe_workers, self._on_error)
+        if prefetch:
+            catalog.prefetch(graph.upcoming())
+        return environment, graph, catalog
+
+    def _load_others(self) -> list[Record]:
+        setup, store = self._setup, self.store
+        assert store is not None
+        base = setup.scope._replace(target=setup.settings.defer_to_target)
+
+        def from_base_store() -> list[Record]:
+            other = setup.open_base_store() if base != setup.scope else None
+            if other is None:
+                return []
+            self._opened.append(other)
+            return [] if other.location == store.location else list(other.latest(base, self._since_ms))
+
+        records: list[Record] = []
+        sources = {
+            "other targets": lambda: list(store.elsewhere(setup.scope, self._since_ms)),
+            base.target: from_base_store,
+        }
+        for name, load in sources.items():
+            # A thread of its own, so that a silent store cannot hold up this run's records.
+            worker = self.store_worker if load is not from_base_store else self._probe_workers
+            try:
+                records += worker.call(load)
+            except Exception as error:
+                self._on_error(f"Going on without the records of {name}: {describe(error)}")
+        return records
+
+
+def _prefetch_undeclared(context: Context, records: list[Record], selected: Collection[str]) -> None:
+    """Ask in a few batches for what the last builds read, rather than name by name as nodes come up."""
+    functions: set[str] = set()
+    names = set()
+    for record in records:
+        build = read_build(record, context.analysis.hash_version) if record.unique_id in selected else None
+        if build:
+            evidence = build.evidence
+            statements = [statement for script in evidence.scripts.values() for statement in script]
+            for facts in (evidence.query, *evidence.other_queries.values(), *statements):
+                if facts:
+                    functions.update(facts.functions)
+                    names.update(read.name for read in facts.reads if read.kind == "relation")
+    context.catalog.prefetch((r for name in names for r in context.meanings(name)), sorted(functions))

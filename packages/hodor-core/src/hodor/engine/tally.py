@@ -1,0 +1,60 @@
+"""The run's closing lines."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from hodor.engine.ticket import Ticket
+from hodor.facts import HELD_BACK
+
+
+class Tally:
+    def __init__(self, *, shadow: bool) -> None:
+        self._shadow = shadow
+        # Appending to a list needs no lock.
+        self._events: list[str] = []
+        self._sources: set[str] = set()
+        self._deferred: set[str] = set()
+
+    def note(self, event: str) -> None:
+        self._events.append(event)
+
+    def count(self, ticket: Ticket) -> None:
+        self.note("clone" if ticket.action == "clone" else "reuse" if ticket.decision.reuse else "build")
+        if ticket.decision.reason in HELD_BACK:
+            self.note(ticket.decision.reason.value)
+        if ticket.action == "clone" and ticket.source:
+            self._sources.add(ticket.source.record.target_name)
+        if ticket.pre_cloned_from:
+            self.note("pre_clone")
+
+    def deferred(self, unique_id: str) -> None:
+        self._deferred.add(unique_id)
+
+    def lines(self, base: str) -> list[str]:
+        counts, lines = Counter(self._events), []
+        borrowed = [
+            (counts["clone"], f"cloned {_nodes(counts['clone'])} from {', '.join(sorted(self._sources))}"),
+            (counts["pre_clone"], f"started {_nodes(counts['pre_clone'])} from a clone of {base}"),
+            (len(self._deferred), f"deferred {_nodes(len(self._deferred))} to {base}"),
+        ]
+        if any(count for count, _ in borrowed):
+            lines.append("; ".join(text for count, text in borrowed if count))
+        if checked := counts["agrees"] + counts["differs"]:
+            lines.append(f"{checked} reuse decision{'s' * (checked != 1)} checked, {counts['differs']} wrong")
+        if held := {
+            reason.value: counts[reason.value] for reason in sorted(HELD_BACK) if counts[reason.value]
+        }:
+            why = ", ".join(f"{count} {reason}" for reason, count in held.items())
+            verb = "would be held back" if self._shadow else "held back"
+            lines.append(f"{_nodes(sum(held.values()))} {verb} despite new data ({why})")
+        if self._shadow:
+            totals = f"{counts['reuse']} could be reused, {counts['build']} need a build (shadow: all built)"
+        else:
+            clones = f"{counts['clone']} cloned, " if counts["clone"] else ""
+            totals = f"{counts['reuse']} reused, {clones}{counts['build']} built"
+        return [*lines, f"{totals}, {counts['error']} fail-open errors"]
+
+
+def _nodes(count: int) -> str:
+    return f"{count} node{'s' * (count != 1)}"

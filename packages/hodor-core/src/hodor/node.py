@@ -1,0 +1,98 @@
+"""A dbt node and its project, as the engine sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+from hodor.policy import Policy
+from hodor.values import Relation
+
+Kind = Literal["table", "view", "incremental", "seed", "snapshot", "test", "other"]
+
+
+class Parent(NamedTuple):
+    unique_id: str
+    relation: Relation
+    """Where the ref or source points in this run."""
+    deferred: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class Node:
+    """A rendered node. In every text, the run's start time and id stand as placeholders."""
+
+    unique_id: str
+    resource_type: str
+    kind: Kind
+    key: str
+    relation: Relation | None = None
+    """What a build writes: for a test, its stored failures."""
+    policy: Policy = field(default_factory=Policy)
+    parents: tuple[Parent, ...] = ()
+    """Declared refs and sources, with ephemerals replaced by theirs."""
+
+    unsupported: str = ""
+    """Why it always builds."""
+    writes_anything: bool = False
+    """Its build runs code that hodor cannot follow, as a Python model's does."""
+    also_writes: tuple[Relation, ...] = ()
+    full_refresh: bool = False
+    partial: bool = False
+    """Built under `--empty` or `--sample`."""
+
+    sql: str = ""
+    text_hash: str = ""
+    own_text_hash: str = ""
+    """Set, like `ephemerals_hash`, only when ephemerals are inlined in `sql`."""
+    ephemerals_hash: str = ""
+    unrendered_hash: Callable[[], str] = str
+    run_dates: str = ""
+    """The dates in the timestamps that the placeholders replaced."""
+
+    config: Mapping[str, object] = field(default_factory=dict)
+    """All that can change what the build does."""
+    hooks: tuple[str, ...] = ()
+    """Rendered, with the `sql_header`."""
+    opaque_hook: str = ""
+    """Why a hook could not be rendered without side effects."""
+    expressions: tuple[str, ...] = ()
+    """SQL that the materialization takes from the config, such as `incremental_predicates`."""
+    decisive_text: str = ""
+    """Keys, partitions, hooks and the like: a column named here is never a stamp."""
+    compares_all_columns: bool = False
+    has_constraints: bool = False
+    merge: Literal["append", "replace", "other"] = "other"
+    """What an incremental build does with a row that it has seen before."""
+
+
+class LoadedAt(NamedTuple):
+    """A source that says how to tell when it was loaded."""
+
+    relation: Relation
+    rendered_as: str
+    """What `source()` gives, which may be a table function."""
+    query: Callable[[], str]
+    """Gives SQL whose one row is the version, if it starts with a value."""
+
+
+class Graph(Protocol):
+    """The project around a node."""
+
+    @property
+    def selected(self) -> Collection[str]: ...
+
+    def upcoming(self) -> Iterable[Relation]:
+        """The relations of the selected nodes and of their parents, roughly in the order needed."""
+
+    def owner(self, relation: Relation) -> str | None:
+        """The node that builds this relation, in this target or the one deferred to."""
+
+    def readers(self, unique_id: str) -> Iterable[str]:
+        """A node's children and data tests, selected or not, looking through ephemerals."""
+
+    def preview(self, unique_id: str) -> Node | None:
+        """A node as it would render now, or None if rendering it would run a statement."""
+
+    def loaded_at(self) -> Mapping[Relation, LoadedAt]: ...

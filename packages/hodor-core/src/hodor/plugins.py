@@ -1,0 +1,105 @@
+"""Finding stores and probes. Ours come through the same entry points as anyone's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import pluggy
+
+from hodor import hookspecs
+from hodor.protocols import Probe, Setting, Store, StoreContext, Warehouse
+from hodor.settings import Settings
+from hodor.values import HodorError
+
+_GROUP = "hodor"
+_FALLBACK_STORE = "duckdb"
+
+
+def describe(error: BaseException) -> str:
+    """An error on one line. Only a `HodorError` is known to read well without its type."""
+    text = " ".join(str(error).split())[:600]
+    return text if isinstance(error, HodorError) else f"{type(error).__name__}: {text}"
+
+
+def install_hint(extra: str) -> str:
+    """How to install one of dbt-hodor's extras, or nothing if it has none of that name."""
+    try:
+        extras = metadata.metadata("dbt-hodor").get_all("Provides-Extra") or []
+    except metadata.PackageNotFoundError:
+        extras = []
+    if extra not in extras:
+        return ""
+    return (
+        f' From a clone of hodor, run: uv pip install "./packages/dbt-hodor[{extra}]"'
+        " (the dbt-hodor on PyPI is another project)."
+    )
+
+
+class Plugins:
+    """A plugin that fails is named in a warning, and the others work."""
+
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self._warn = warn
+        self._manager = pluggy.PluginManager(_GROUP)
+        self._manager.add_hookspecs(hookspecs)
+        self.found: dict[str, str] = {}
+        for entry in metadata.entry_points(group=_GROUP):
+            try:
+                self._manager.register(entry.load(), entry.name)
+                self.found[entry.name] = f"{entry.dist.name} {entry.dist.version}" if entry.dist else ""
+            except (Exception, SystemExit) as error:
+                self._manager.unregister(name=entry.name)
+                warn(f"The plugin {entry.name} failed to load: {describe(error)}")
+        self.settings: list[Setting] = [s for found in self._call("hodor_settings", list) for s in found]
+        self.stores: dict[str, Callable[[StoreContext], Store]] = {}
+        for stores in self._call("hodor_stores", dict):
+            self.stores = stores | self.stores
+
+    def probe(self, warehouse: Warehouse) -> Probe | None:
+        probe: Probe | None = next(self._call("hodor_probe", lambda found: found, warehouse=warehouse), None)
+        return probe
+
+    def store_name(self, settings: Settings, probe: Probe | None) -> str:
+        return settings.store or (probe.default_store if probe else _FALLBACK_STORE)
+
+    def store(
+        self,
+        name: str,
+        settings: Settings,
+        *,
+        project_dir: Path,
+        profile: Mapping[str, Any],
+        warehouse: Warehouse | None,
+        read_only: bool = False,
+    ) -> Store:
+        if name not in self.stores:
+            installed = ", ".join(sorted(self.stores)) or "none"
+            raise HodorError(
+                f"No store named {name!r} is installed (installed: {installed}).{install_hint(name)}"
+            )
+        context = StoreContext(
+            database=settings.database,
+            schema=settings.schema,
+            table=settings.table,
+            settings=settings.for_plugins,
+            project_dir=project_dir,
+            profile=profile,
+            warehouse=warehouse,
+            read_only=read_only,
+            timeout_seconds=settings.timeout_seconds,
+            warn=self._warn,
+        )
+        return self.stores[name](context)
+
+    def _call(self, hook: str, convert: Callable[[Any], Any], **arguments: object) -> Iterator[Any]:
+        # pluggy's own call would let one plugin's error hide the others' answers.
+        for implementation in reversed(getattr(self._manager.hook, hook).get_hookimpls()):
+            try:
+                answer = implementation.function(*(arguments[name] for name in implementation.argnames))
+                if answer is not None:
+                    yield convert(answer)
+            except (Exception, SystemExit) as error:
+                self._warn(f"The plugin {implementation.plugin_name} failed in {hook}: {describe(error)}")
