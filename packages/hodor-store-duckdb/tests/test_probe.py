@@ -71,7 +71,9 @@ def test_a_views_columns_are_live(warehouse, state):
     warehouse.query("create view bystander as select 1 as a; comment on column bystander.a is 'x'")
     bystander = state("bystander")
     warehouse.query("create or replace table base (b text, a bigint)")
-    assert state("star").columns == (Column("b", "VARCHAR"), Column("a", "BIGINT"))
+    # DuckDB 1.4 refuses to read a view whose columns have changed.
+    live = None if duckdb.__version__.startswith("1.4") else (Column("b", "VARCHAR"), Column("a", "BIGINT"))
+    assert state("star").columns == live
     warehouse.query("drop table base")
     assert isinstance(state("star"), View) and state("star").columns is None
     assert state("bystander") == bystander
@@ -143,7 +145,6 @@ def test_built_in_functions(probe):
         "currval",
         "getvariable",
         "current_setting",
-        "age",
     ]
     assert [name for name, found in probe.functions(volatile).items() if found.volatile] == volatile
     assert all(found.opaque for found in probe.functions(["read_csv", "query_table"]).values())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ _SYSTEM = Unknown("it is a system catalog")
 _SYSTEM_PREFIXES = ("duckdb_", "pg_", "sqlite_", "pragma_")
 # Asking for a table that is not there makes DuckDB search for similar names, so larger batches list first.
 _FEW = 4
+_NO_SUCH_TABLE = re.compile("Table with name .* does not exist|.* is not an? table$")
 
 
 class TableEntry(NamedTuple):
@@ -67,12 +69,20 @@ def look_up(warehouse: Warehouse, relations: Collection[Relation]) -> dict[Relat
             found[relation] = _SYSTEM
         elif database in foreign:
             found[relation] = Unknown(f"it is in an attached {foreign[database]} database")
+    not_tables = set()
     if len(relations) <= _FEW:
         # DuckDB ignores the case of ASCII letters only, so other names need the listing.
-        found |= _tables(warehouse, {r: r for r in relations if r not in found and str(r).isascii()})
+        asked = {describing(r): r for r in relations if r not in found and str(r).isascii()}
+        for statement, plan in plans(warehouse, asked).items():
+            relation = asked[statement]
+            if table := _table(relation, plan):
+                found[relation] = table
+            elif _NO_SUCH_TABLE.match(plan.get("error_message", "")):
+                not_tables.add(relation)
 
     rest = [relation for relation in relations if relation not in found]
-    listing = _list(warehouse, rest, [name for name, _ in databases])
+    kinds = ("view",) if not_tables.issuperset(rest) else ("table", "view")
+    listing = _list(warehouse, rest, [name for name, _ in databases], kinds)
     tables, views = {}, {}
     for relation in rest:
         match listing.get(_folded(relation), []):
@@ -92,18 +102,18 @@ def _folded(relation: Relation) -> Relation:
     return Relation(*(part.lower() for part in relation))
 
 
+def _table(relation: Relation, plan: Any) -> TableEntry | None:
+    info = next(_values(plan, "table_info"), None)
+    return TableEntry(relation, info) if info and info["table"].lower() == relation.name.lower() else None
+
+
 def _tables(warehouse: Warehouse, names: Mapping[Relation, Relation]) -> dict[Relation, TableEntry]:
     planned = plans(warehouse, map(describing, names.values()))
-    infos = {key: next(_values(planned[describing(name)], "table_info"), None) for key, name in names.items()}
-    return {
-        key: TableEntry(names[key], info)
-        for key, info in infos.items()
-        if info and info["table"].lower() == key.name.lower()
-    }
+    return {key: table for key, name in names.items() if (table := _table(name, planned[describing(name)]))}
 
 
 def _list(
-    warehouse: Warehouse, relations: Collection[Relation], databases: Collection[str]
+    warehouse: Warehouse, relations: Collection[Relation], databases: Collection[str], kinds: Collection[str]
 ) -> dict[Relation, list[_Listed]]:
     wanted: dict[tuple[str, str], set[str]] = {}
     for database, schema, name in map(_folded, relations):
@@ -120,7 +130,8 @@ def _list(
     queries = []
     for database, schema in schemas:
         if names := wanted.get((database.lower(), schema.lower())):
-            for kind, sql in (("table", "null"), ("view", "sql")):
+            for kind in kinds:
+                sql = "sql" if kind == "view" else "null"
                 # `offset 0` keeps the test of names out of the function, where it is ten times slower.
                 queries.append(
                     f"from (select database_name, schema_name, {kind}_name as name, {sql}, comment"
