@@ -66,6 +66,15 @@ def test_annotations_move_and_the_version_does_not(warehouse, state):
     assert len(tokens) == 3
 
 
+def test_a_views_annotations_are_the_same_in_a_batch(warehouse, probe, state):
+    relations = [Relation("wh", "main", name) for name in ("first_view", "second_view")]
+    for relation in relations:
+        warehouse.query(
+            f"create view {relation} as select 1 as a; comment on column {relation}.a is '{relation}'"
+        )
+    assert probe.inspect(relations) == {relation: state(relation.name) for relation in relations}
+
+
 def test_a_views_columns_are_live(warehouse, state):
     warehouse.query("create table base (a int); create view star as select * from base")
     warehouse.query("create view bystander as select 1 as a; comment on column bystander.a is 'x'")

@@ -48,9 +48,10 @@ def test_git_ignores_the_file_and_nothing_of_the_users(tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data/mine.csv").touch()
     open_store(tmp_path).append([RECORD])
+    open_store(tmp_path, ".hodor/second.duckdb").append([RECORD])
     open_store(tmp_path, "data/s [1].duckdb").append([RECORD])
     status = subprocess.check_output(["git", "status", "--porcelain", "-uall"], cwd=tmp_path, text=True)
-    assert status == "?? data/mine.csv\n"
+    assert status == "?? data/.gitignore\n?? data/mine.csv\n"
 
 
 def test_the_users_gitignore_is_not_edited(tmp_path):

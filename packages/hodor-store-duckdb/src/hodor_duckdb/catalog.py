@@ -165,11 +165,13 @@ def _views(warehouse: Warehouse, views: Mapping[Relation, _Listed]) -> dict[Rela
             for key, view in views.items()
         },
     )
+    # Naming the view is several times faster than reading its schema, but works for only one.
+    only = f"and table_name = {literal(next(iter(views.values())).relation.name)}" if len(views) == 1 else ""
     comments = each(
         warehouse,
         {
             place: "table_name, column_index, comment from duckdb_columns()"
-            f" where {_in_schema(*place)} and comment is not null"
+            f" where {_in_schema(*place)} {only} and comment is not null"
             for place in {view.relation[:2] for view in views.values()}
         },
     )

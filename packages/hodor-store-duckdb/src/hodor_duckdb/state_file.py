@@ -18,6 +18,7 @@ from hodor_duckdb.sql import first_line
 Query = Callable[[str], list[tuple[Any, ...]]]
 
 _DEFAULT_PATH = ".hodor/state.duckdb"
+_IGNORE_HEADER = b"# Written by hodor.\n"
 _LOCK_WAIT_SECONDS = 5
 _ROWS_PER_FETCH = 2048
 _LOCKED = (
@@ -92,7 +93,7 @@ class StateFile:
 
     def _connect(self, write: bool) -> duckdb.DuckDBPyConnection:
         deadline = time.monotonic() + min(_LOCK_WAIT_SECONDS, self._context.timeout_seconds / 2)
-        self._check_is_duckdb()
+        self._refuse_data_file()
         while True:
             try:
                 return duckdb.connect(self.path, read_only=not write)
@@ -101,7 +102,7 @@ class StateFile:
                     raise
             time.sleep(random.uniform(0.02, 0.1))
 
-    def _check_is_duckdb(self) -> None:
+    def _refuse_data_file(self) -> None:
         # DuckDB opens such a file as a view in memory, where records would vanish.
         if {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet"} & {
             s.lower() for s in self.path.suffixes
@@ -114,8 +115,13 @@ class StateFile:
         name = "".join(f"\\{c}" if c in "\\*?[] " else c for c in self.path.name)
         ignore = self.path.with_name(".gitignore")
         # By name, never `*`: the folder may hold the user's files. A .gitignore of theirs is left alone.
-        with suppress(OSError), ignore.open("x", encoding="utf-8") as file:
-            file.write(f"# Written by hodor.\n/{name}\n/{name}.*\n/.gitignore\n")
+        rules = f"/{name}\n/{name}.*\n".encode(errors="replace")
+        with suppress(OSError):
+            if not ignore.exists():
+                itself = b"" if any(self.path.parent.iterdir()) else b"/.gitignore\n"
+                ignore.write_bytes(_IGNORE_HEADER + itself + rules)
+            elif (present := ignore.read_bytes()).startswith(_IGNORE_HEADER) and rules not in present:
+                ignore.write_bytes(present.rstrip() + b"\n" + rules)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
