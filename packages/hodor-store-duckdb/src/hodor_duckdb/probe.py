@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Collection, Mapping, Sequence
 
 from hodor import (
@@ -14,13 +13,12 @@ from hodor import (
     RelationState,
     Table,
     Unknown,
-    View,
     Warehouse,
 )
-from hodor_duckdb import catalog, environment, files, functions
+from hodor_duckdb import catalog, clone, environment, files, functions
 from hodor_duckdb.catalog import TableEntry
 from hodor_duckdb.fingerprint import version_query
-from hodor_duckdb.sql import each, first_line, literal, plan_of, quote
+from hodor_duckdb.sql import each, first_line
 
 
 class DuckDBProbe:
@@ -75,29 +73,8 @@ class DuckDBProbe:
         )
 
     def clone(self, source: Relation, target: Relation, *, version: str, independent: bool) -> None:
-        if str(source).lower() == str(target).lower():
-            raise HodorError(f"{source} cannot be cloned onto itself")
-        table = self._table(source)
-        occupant = catalog.look_up(self._warehouse, [target])[target]
-        if isinstance(occupant, Unknown):
-            raise HodorError(f"{target} cannot be replaced: {occupant.why}")
-        # The version names the columns as they were a moment ago, so the copy's own are checked too.
-        plan = plan_of(literal(catalog.describing(target)))
-        checks = [
-            f"to_json(json_extract({plan}, '$.plans[0].table_info.columns.columns[*].{part}'))::varchar"
-            f" = json({literal(json.dumps([column[part] for column in table.columns]))})::varchar"
-            for part in ("name", "type")
-        ]
-        checks.append(f"(select {version_query(target, table.types)}) = {literal(version)}")
-        changed = literal(f"{source} has changed since it was recorded")
-        statements = [
-            "begin",
-            *([f"drop view {quote(*target)}"] if isinstance(occupant, View) else []),
-            f"create or replace table {quote(*target)} as from {quote(*table.relation)}",
-            f"select case when {' and '.join(checks)} then null else error({changed}) end",
-            "commit",
-        ]
-        self._warehouse.query("; ".join(statements))
+        """A copy, so always independent."""
+        clone.copy(self._warehouse, self._table(source), target, version)
 
     def _table(self, relation: Relation) -> TableEntry:
         entry = catalog.look_up(self._warehouse, [relation])[relation]

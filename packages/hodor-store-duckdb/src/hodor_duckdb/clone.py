@@ -1,0 +1,60 @@
+"""Copying a table, in one transaction that checks the copy before it commits."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from hodor import HodorError, Relation, Unknown, View, Warehouse
+from hodor_duckdb import catalog
+from hodor_duckdb.catalog import TableEntry
+from hodor_duckdb.fingerprint import version_query
+from hodor_duckdb.sql import literal, plan_of, quote
+
+_UP_TO_COLUMNS = re.compile(r'(?:"[^"]*"|[^"(])*')
+
+
+def copy(warehouse: Warehouse, source: TableEntry, target: Relation, version: str) -> None:
+    if str(source.relation).lower() == str(target).lower():
+        raise HodorError(f"{target} cannot be cloned onto itself")
+    occupant = catalog.look_up(warehouse, [target])[target]
+    if isinstance(occupant, Unknown):
+        raise HodorError(f"{target} cannot be replaced: {occupant.why}")
+    statements = [
+        "begin",
+        *([f"drop view {quote(*target)}"] if isinstance(occupant, View) else []),
+        _creation(warehouse, source, target),
+        _check(source, target, version),
+        "commit",
+    ]
+    warehouse.query("; ".join(statements))
+
+
+def _creation(warehouse: Warehouse, source: TableEntry, target: Relation) -> str:
+    create, rows = f"create or replace table {quote(*target)}", f"from {quote(*source.relation)}"
+    constraints = {constraint["type"] for constraint in source.info.get("constraints", ())}
+    if not constraints:
+        return f"{create} as {rows}"
+    # A build would have made the contract's constraints, which CREATE TABLE AS leaves out.
+    if "FOREIGN_KEY" in constraints:
+        raise HodorError(f"{source.relation} has a foreign key, which would tie a copy to its schema")
+    database, schema, name = (literal(part) for part in source.relation)
+    ((sql,),) = warehouse.query(
+        f"select sql from duckdb_tables() where lower(database_name) = lower({database})"
+        f" and lower(schema_name) = lower({schema}) and lower(table_name) = lower({name})"
+    )
+    columns = _UP_TO_COLUMNS.sub("", sql, count=1).rstrip(";")
+    return f"{create} {columns}; insert into {quote(*target)} {rows}"
+
+
+def _check(source: TableEntry, target: Relation, version: str) -> str:
+    # The version query names the source's columns of a moment ago, so the copy's own are compared too.
+    plan = plan_of(literal(catalog.describing(target)))
+    checks = [
+        f"to_json(json_extract({plan}, '$.plans[0].table_info.columns.columns[*].{part}'))::varchar"
+        f" = json({literal(json.dumps([column[part] for column in source.columns]))})::varchar"
+        for part in ("name", "type")
+    ]
+    checks.append(f"(select {version_query(target, source.types)}) = {literal(version)}")
+    changed = literal(f"{source.relation} has changed since it was recorded")
+    return f"select case when {' and '.join(checks)} then null else error({changed}) end"
