@@ -135,7 +135,7 @@ class Previews:
                 self._ephemerals[reference.id] = self.compiled(self._manifest.nodes[reference.id])
             ephemeral = self._ephemerals[reference.id]
             ctes |= {cte.id: cte for cte in ephemeral.extra_ctes}
-            name = self._compiler.add_ephemeral_prefix(ephemeral.identifier)
+            name = self._compiler.add_ephemeral_prefix(getattr(ephemeral, "cte_name", ephemeral.identifier))
             body = ephemeral._pre_injected_sql or ephemeral.compiled_code
             ctes[reference.id] = InjectedCTE(id=reference.id, sql=f" {name} as (\n{body}\n)")
         if ctes:

@@ -48,6 +48,12 @@ class Environments:
         ]
         return next((found for found in exact + lagging if self._is_intact(found[0], node)), None)
 
+    def might_borrow(self, node: Node, reason: Reason) -> bool:
+        """Whether `equivalent` could find something once the node's parents are in place."""
+        if not self._may_clone or reason in _ALWAYS_BUILT or node.kind in ("view", "incremental"):
+            return False
+        return bool(self._context.history.builds_of(node.unique_id))
+
     def starting_point(self, node: Node) -> Build | None:
         """The base's build from which an incremental model or snapshot should start."""
         wanted = node.policy.pre_clone
@@ -66,6 +72,8 @@ class Environments:
         assert isinstance(probe, SupportsClone) and source.notes.relation and source.record.data_version
         # Only the base's own tables can be counted on to stay.
         independent = source.record.target_name != self._base or source.record.action == "clone"
+        # dbt-databricks replaces a seed in place, which a shallow clone refuses.
+        independent |= source.record.resource_type == "seed"
         try:
             probe.clone(
                 source.notes.relation, target, version=source.record.data_version, independent=independent

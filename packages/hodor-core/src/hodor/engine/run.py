@@ -58,6 +58,10 @@ class Run:
     def context(self) -> Context | None:
         return self._engine.context if self._engine else None
 
+    @property
+    def environments(self) -> Environments | None:
+        return self._engine.environments if self._engine else None
+
     def guard(self, doing: str, call: Callable[[], T], otherwise: T) -> T:
         try:
             return call()

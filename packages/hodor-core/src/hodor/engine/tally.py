@@ -51,9 +51,10 @@ class Tally:
         if self._shadow:
             totals = f"{counts['reuse']} could be reused, {counts['build']} need a build (shadow: all built)"
         else:
-            clones = f"{counts['clone']} cloned, " if counts["clone"] else ""
-            totals = f"{counts['reuse']} reused, {clones}{counts['build']} built"
-        return [*lines, f"{totals}, {counts['error']} fail-open errors"]
+            totals = f"{counts['reuse']} reused, {counts['build']} built"
+        # Last, so that whatever reads the line without clones can read it with them.
+        clones = f", {counts['clone']} cloned" if counts["clone"] else ""
+        return [*lines, f"{totals}, {counts['error']} fail-open errors{clones}"]
 
 
 def _nodes(count: int) -> str:

@@ -1,0 +1,187 @@
+"""Walks a `dbt build` with dbt's own selection and deferral, but runs no hook and builds nothing."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from graphlib import TopologicalSorter
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from dbt.adapters.factory import get_adapter
+from dbt.cli.main import dbtRunner
+from dbt.cli.resolvers import default_project_dir
+from dbt.parser.unit_tests import UnitTestManifestLoader
+from dbt.task.build import BuildTask
+
+from hodor.dbt.graph import ManifestGraph
+from hodor.dbt.installation import Installation
+from hodor.dbt.patching import patched
+from hodor.dbt.plugin import why_inactive
+from hodor.dbt.rendering import Previews, WouldQuery, watchable_adapter
+from hodor.dbt.session import deferring, graph_of, open_run
+from hodor.engine.inputs import Inputs
+from hodor.engine.planner import Action, Forecast, Planner
+from hodor.engine.run import Run
+from hodor.node import Node
+from hodor.values import HodorError
+
+T = TypeVar("T")
+_RUN_BY_DBT = ("model", "seed", "snapshot", "test", "function")
+
+
+class Planned(NamedTuple):
+    unique_id: str
+    name: str
+    selector: str
+    resource_type: str
+    action: Action
+    reason: str
+    """Empty when it depends."""
+    cause: str
+    seconds: float | None
+    """How long its last build took."""
+    replays_failure: bool
+
+
+def plan(
+    arguments: Sequence[str], on_progress: Callable[[int, int], None], warn: Callable[[str], None]
+) -> list[Planned]:
+    """What `dbt build` with these arguments would do in mode `on`."""
+
+    def walk(task: Any, run: Run, graph: ManifestGraph) -> list[Planned]:
+        planner, planned = Planner(run), []
+        planner.before_nodes(_on_run_start(task, graph))
+        nodes = _in_order(task)
+        for done, node in enumerate(nodes):
+            on_progress(done, len(nodes))
+            forecast = _forecast(task, planner, graph, node)
+            planned.append(
+                Planned(node.unique_id, node.name, _selector(node), str(node.resource_type), *forecast)
+            )
+        on_progress(len(nodes), len(nodes))
+        return planned
+
+    return _instead_of_build(arguments, warn, walk)
+
+
+def unversioned_sources(arguments: Sequence[str], warn: Callable[[str], None]) -> dict[str, str]:
+    """Why each source that has no version has none."""
+
+    def look(task: Any, run: Run, graph: ManifestGraph) -> dict[str, str]:
+        assert run.context is not None
+        context, inputs, found = run.context, Inputs(run.context), {}
+        context.catalog.prefetch(map(graph.relations.of, task.manifest.sources.values()))
+        for unique_id, source in task.manifest.sources.items():
+            facts = context.analysis.query(f"select * from {source.relation_name}")[1]
+            unknown = {
+                n: i for n, i in inputs.reach(inputs.resolve(facts)).inputs.items() if i.version is None
+            }
+            if unknown:
+                found[unique_id] = "; ".join(f"{name}: {i.why_unknown}" for name, i in unknown.items())
+        return found
+
+    return _instead_of_build(arguments, warn, look, prefetch=False)
+
+
+def _instead_of_build(
+    arguments: Sequence[str],
+    warn: Callable[[str], None],
+    work: Callable[[Any, Run, ManifestGraph], T],
+    *,
+    prefetch: bool = True,
+) -> T:
+    if reason := why_inactive():
+        raise HodorError(f"hodor is off: {reason}")
+    answers: list[T] = []
+
+    def run_task(task: Any) -> Any:
+        with _looking(task, warn, prefetch) as (run, graph):
+            answers.append(work(task, run, graph))
+        return None
+
+    with tempfile.TemporaryDirectory() as scratch, patched(BuildTask, "run", lambda _: run_task):
+        quiet = ["--log-level", "none", "--log-level-file", "none", "--no-send-anonymous-usage-stats"]
+        no_files = ["--no-write-json", "--log-path", scratch, "--target-path", scratch]
+        outcome = dbtRunner().invoke(["build", *arguments, *quiet, *no_files, *_parse_cache(arguments)])
+    if not answers:
+        error = outcome.exception
+        raise error if isinstance(error, HodorError | KeyboardInterrupt) else HodorError(str(error).strip())
+    return answers[0]
+
+
+def _parse_cache(arguments: Sequence[str]) -> list[str]:
+    given = dict(zip(arguments, arguments[1:], strict=False)).get("--project-dir")
+    cache = Path(given or default_project_dir(), "target", "partial_parse.msgpack")
+    return ["--partial-parse-file-path", str(cache)] if cache.is_file() else []
+
+
+@contextmanager
+def _looking(task: Any, warn: Callable[[str], None], prefetch: bool) -> Iterator[tuple[Run, ManifestGraph]]:
+    adapter = get_adapter(task.config)
+    installation = Installation(task.config, adapter, warn)
+    run = open_run(task, installation, replace(installation.settings, mode="on"), read_only=True)
+    try:
+        task._runtime_initialize()
+        with adapter.connection_named("master"), watchable_adapter():
+            task.defer_to_manifest()
+            run.begin_reading(prefetch=prefetch)
+            task.populate_adapter_cache(adapter)
+            run.start()
+            graph = graph_of(run)
+            if graph is None:
+                raise HodorError(f"Everything would build, as {run.blind.cause}.")
+            with deferring(task, run):
+                yield run, graph
+    finally:
+        run.close()
+
+
+def _on_run_start(task: Any, graph: ManifestGraph) -> list[str] | None:
+    try:
+        return [
+            graph.previews.compiled(hook).compiled_code for hook in task.get_hooks_by_type("on-run-start")
+        ]
+    except (WouldQuery, Exception):
+        return None
+
+
+def _in_order(task: Any) -> list[Any]:
+    manifest, queue = task.manifest, task.job_queue.graph
+    ordered = []
+    for unique_id in TopologicalSorter(
+        {n: sorted(queue.predecessors(n)) for n in sorted(queue)}
+    ).static_order():
+        ordered += [
+            manifest.unit_tests[test] for test in sorted(task.model_to_unit_test_map.get(unique_id, ()))
+        ]
+        node = manifest.expect(unique_id)
+        if node.resource_type in _RUN_BY_DBT and not node.is_ephemeral_model:
+            ordered.append(node)
+    return ordered
+
+
+def _forecast(task: Any, planner: Planner, graph: ManifestGraph, node: Any) -> Forecast:
+    if node.resource_type != "unit_test":
+        outline = graph.nodes.outline(node)
+        return planner.forecast(
+            outline, graph.preview(node.unique_id) if node.resource_type != "function" else None
+        )
+    model = task.manifest.nodes[node.depends_on.nodes[0]]
+    rendered = None
+    try:
+        manifest = UnitTestManifestLoader(task.manifest, task.config, {node.unique_id}).load()
+        compiled = Previews(task.config, manifest, set()).compiled(manifest.nodes[node.unique_id])
+        rendered = graph.nodes.describe(compiled)
+    except (WouldQuery, Exception):
+        pass
+    outline = rendered or Node(unique_id=node.unique_id, resource_type="unit_test", kind="test", key="")
+    return planner.forecast(outline, rendered, [parent.relation for parent in graph.relations.parents(model)])
+
+
+def _selector(node: Any) -> str:
+    if node.resource_type == "unit_test":
+        return f"unit_test:{node.package_name}.{node.name}"
+    return "fqn:" + ".".join(node.fqn)
