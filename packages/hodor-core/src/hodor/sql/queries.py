@@ -15,6 +15,7 @@ from hodor.sql.words import words
 
 _INNER = words("with_ this expression expressions").union(ORDERINGS)
 _OF_A_SET_OPERATION = words("this expression distinct by_name")
+_COPIES_PER_STEP = 32
 _OF_A_CTE = words("this alias materialized")
 
 
@@ -130,7 +131,7 @@ class QueryWalk(SelectWalk):
         for ours, theirs, backwards in ends:
             for place, (our, their) in enumerate(zip(ours, theirs, strict=False)):
                 if unpaired.pop(len(right.items) - 1 - place if backwards else place, None) is not None:
-                    self.ledger.spend(len(our.origins))
+                    self.ledger.spend(len(our.origins) // _COPIES_PER_STEP)
                     items[~place if backwards else place] = Column(our.name, our.origins | their.origins)
         self.ledger.compute_items(list(unpaired.values()))
         self.ledger.stars.update(i.read for i in items if isinstance(i, Rest) and i.read is not None)

@@ -13,8 +13,7 @@ from hodor.sql.walk import Walk
 from hodor.sql.words import RESERVED, SOFT_KEYWORDS
 
 _SPACE = " \t\r\n"
-# Not hints, nested comments or a line that ends in a backslash: warehouses differ on those.
-_COMMENT = re.compile(r"--[^\r\n]*(?<!\\)(?:[\r\n]|\Z)|/\*(?![+!])(?:(?!/\*|\*/).)*\*/", re.DOTALL)
+_COMMENT = re.compile(r"--[^\r\n]*|/\*(?![+!])(?:(?!/\*|\*/).)*\*/", re.DOTALL)
 _OPERATOR = frozenset("+-*/<>=~!@#%^&|?:")
 _QUOTE = frozenset("'\"`$_")
 _AS_WRITTEN = STRINGS | {T.IDENTIFIER, T.NUMBER}
@@ -39,7 +38,7 @@ def canonical_form(walk: Walk) -> str:
         end = token.end + 1
         piece = replaced.get(index)
         if gap:
-            if gap.strip(_SPACE) and _COMMENT.sub("", gap).strip(_SPACE):
+            if gap.strip(_SPACE) and not _is_plain_comment(gap):
                 pieces.append(f"\0gap {gap.strip(_SPACE)}\0")
             elif index in spaced or (previous and {previous.token_type, token.token_type} <= STRINGS):
                 pieces.append(f"\0gap {gap}\0")
@@ -53,9 +52,14 @@ def canonical_form(walk: Walk) -> str:
         if piece:
             pieces.append(piece)
         previous = token
-    if _COMMENT.sub("", text[end:]).strip(_SPACE):
+    if not _is_plain_comment(text[end:]):
         pieces.append(f"\0gap {text[end:]}")
     return " ".join(pieces)
+
+
+def _is_plain_comment(gap: str) -> bool:
+    """Not a hint, a nested comment or a line that ends in a backslash: warehouses differ on those."""
+    return "\\\n" not in gap and not _COMMENT.sub("", gap).strip(_SPACE)
 
 
 def _may_fuse(text: str, previous: Token, token: Token) -> bool:

@@ -130,6 +130,8 @@ class SourceWalk(ExpressionWalk):
 
     def _table(self, node: exp.Table, scope: Scope) -> Source:
         self.compute_args(node, scope, _TABLE_ARGS)
+        if isinstance(node.this, QUERIES):
+            return Source(self.query(node.this, Scope(scope, doubtful=True)))
         if node.args.get("rows_from"):
             for table in node.args["rows_from"]:
                 self.ledger.consume(self._source(table, scope).rows)

@@ -15,10 +15,12 @@ from hodor.sql.dialects import Rules
 
 MAX_CHARACTERS = 1_000_000
 MAX_TOKENS = 150_000
-MAX_DEPTH = 100
+MAX_DEPTH = 200
 """Of brackets and CASE expressions."""
 MAX_CHAIN = 400
 """Of operators and keywords that can nest without brackets, as in `not not not x`."""
+_TYPE_WEIGHT = 30
+"""A call named like a type is parsed twice, so `struct(struct(...))` takes exponential time."""
 _NODES_PER_TOKEN = 20
 """A budget for the parser, which backtracks exponentially on some input."""
 
@@ -26,9 +28,11 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 OPENING = frozenset({T.L_PAREN, T.L_BRACKET, T.L_BRACE})
 CLOSING = frozenset({T.R_PAREN, T.R_BRACKET, T.R_BRACE})
 STRINGS = frozenset(kind for kind in T if kind.name.endswith("STRING"))
-_ENDS_CHAIN = frozenset({T.COMMA, T.AND, T.OR, T.WHEN, T.UNION, T.EXCEPT, T.INTERSECT, T.ON, T.SEMICOLON})
+_SET_OPERATORS = frozenset({T.UNION, T.EXCEPT, T.INTERSECT})
+_ENDS_OPERATORS = _SET_OPERATORS | {T.COMMA, T.AND, T.OR, T.WHEN, T.ON, T.USING}
+_BEFORE_A_NAME = frozenset({T.DOT, T.ALIAS, T.CASE, T.WHEN, T.THEN, T.ELSE})
 _NEVER_NESTS = STRINGS | {T.IDENTIFIER, T.NUMBER, T.DOT, T.DPIPE, T.DCOLON, T.STAR, T.SLASH, T.EQ}
-_OPERAND_ENDS = CLOSING | STRINGS | {T.VAR, T.IDENTIFIER, T.NUMBER, T.END}
+_ENDS_AN_OPERAND = CLOSING | STRINGS | {T.VAR, T.IDENTIFIER, T.NUMBER, T.END}
 
 
 class Unreadable(Exception):
@@ -96,7 +100,8 @@ def tokenize(text: str, rules: Rules) -> Sql:
 
 def parse(sql: Sql) -> exp.Expr:
     """The tree of one statement, in which nearly every call is `Anonymous`, with its name as written."""
-    _prepare(sql)
+    _check_nesting(sql)
+    _mark_calls(sql)
     parser = sql.rules.dialect.parser(max_nodes=_NODES_PER_TOKEN * len(sql.tokens) + 1000)
     try:
         trees = [tree for tree in parser.parse(sql.tokens, sql.text) if tree is not None]
@@ -110,40 +115,60 @@ def parse(sql: Sql) -> exp.Expr:
     return trees[0]
 
 
-def _prepare(sql: Sql) -> None:
-    """Refuse deep nesting, on which the compiled parser overflows the C stack, and mark the calls.
+def _mark_calls(sql: Sql) -> None:
+    """Stop sqlglot from rewriting the functions that it knows, which can drop or invent arguments.
 
-    sqlglot rewrites the functions that it knows, and can drop or invent arguments. A comment on the
-    closing bracket is its way to turn that off. The user's comments go, as they could steer it too.
+    A comment on the closing bracket is its way to ask for that. The user's comments could steer it too.
     """
     built_ins = sql.rules.built_ins
-    levels: list[tuple[T, int, bool]] = []
-    chain = floor = 0
-    previous = T.SEMICOLON
+    is_call: list[bool] = []
     word = ""
     for token in sql.tokens:
         kind = token.token_type
         if token.comments:
             token.comments = []
+        if kind is T.L_PAREN:
+            is_call.append(word.lower() in built_ins)
+        elif kind is T.R_PAREN and is_call and is_call.pop():
+            token.comments = [exp.SQLGLOT_ANONYMOUS]
+        word = token.text
+
+
+def _check_nesting(sql: Sql) -> None:
+    """Refuse what would overflow the C stack: the compiled parser has no recursion limit of its own."""
+    levels: list[tuple[T, int, int, int, int]] = []
+    # What may still be open: outside these brackets; until the next AND; the next comma; an ON.
+    outside = operators = assignments = joins = 0
+    previous, word = T.SEMICOLON, ""
+    types = sql.rules.dialect.parser_class.TYPE_TOKENS
+    for token in sql.tokens:
+        kind = token.token_type
         if kind is T.VAR:
-            chain += previous is T.VAR or token.text.lower() in ("if", "lambda")
+            operators += previous is T.VAR
+            word = token.text.lower()
+            assignments += word in ("if", "lambda")
         elif kind in _NEVER_NESTS:
-            pass
-        elif kind in _ENDS_CHAIN:
-            chain = floor
+            operators += kind is T.DOT and previous is T.R_PAREN
         elif kind in OPENING or (kind is T.CASE and previous is not T.DOT and previous is not T.ALIAS):
-            levels.append((kind, floor, word.lower() in built_ins))
-            floor = chain
+            assignments -= kind is T.L_PAREN and previous is T.VAR and word == "if"  # Only a call.
+            levels.append((kind, outside, operators, assignments, joins))
+            outside, operators, assignments, joins = outside + operators + assignments + joins, 0, 0, 0
+            outside += _TYPE_WEIGHT * (previous in types)
             if len(levels) > MAX_DEPTH:
                 raise Unreadable(f"it is nested more than {MAX_DEPTH} deep")
         elif kind in CLOSING or kind is T.END:
-            if levels and (kind is not T.END or (levels[-1][0] is T.CASE and previous is not T.DOT)):
-                chain = floor
-                _, floor, is_call = levels.pop()
-                if is_call and kind is T.R_PAREN:
-                    token.comments = [exp.SQLGLOT_ANONYMOUS]
-        elif previous not in _OPERAND_ENDS or (kind is not T.PLUS and kind is not T.DASH):
-            chain += 1
-        if chain > MAX_CHAIN:
-            raise Unreadable(f"it chains more than {MAX_CHAIN} operators")
-        previous, word = kind, token.text
+            if levels and (kind is not T.END or (levels[-1][0] is T.CASE and previous not in _BEFORE_A_NAME)):
+                _, outside, operators, assignments, joins = levels.pop()
+        elif kind in _ENDS_OPERATORS:
+            operators = 0
+            assignments *= kind is not T.COMMA and kind is not T.WHEN
+            joins = 0 if kind in _SET_OPERATORS else max(0, joins - (kind is T.ON or kind is T.USING))
+        elif kind is T.JOIN:
+            joins += 1
+        elif kind is T.COLON_EQ:
+            assignments += 1
+        elif previous not in _ENDS_AN_OPERAND or (kind is not T.PLUS and kind is not T.DASH):
+            operators += 1
+        if outside + operators + assignments + joins > MAX_CHAIN:
+            raise Unreadable(f"it nests or chains more than {MAX_CHAIN} operators")
+        previous = kind

@@ -111,7 +111,9 @@ WITHOUT_BRACKETS = words("""
 """)
 
 _DAY_WORD = re.compile(r"\b(now|today|tomorrow|yesterday)\b", re.IGNORECASE)
-_REST_OF_A_TIME = re.compile(r"(?:[\W\d]|[ap]m|utc|gmt|z|infinity|allballs|\b[a-z]{1,2}[sd]?t\b)*", re.I)
+_REST_OF_A_TIME = re.compile(
+    r"(?:[\W\d]|[ap]m|utc|gmt|z|infinity|allballs|\b(?:[a-z]{1,2}[sd]|[cew]e)t\b)*", re.I
+)
 _LONGEST_TIME = 80
 
 

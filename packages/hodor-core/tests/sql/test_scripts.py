@@ -1,0 +1,138 @@
+"""The effects of the statements in hooks."""
+
+import pytest
+
+from hodor.sql import analyse_script
+from hodor.sql_facts import Volatile
+
+ALL = ("duckdb", "postgres", "databricks")
+
+STATEMENTS = [
+    (ALL, "begin", "none", "", ""),
+    (ALL, "BEGIN TRANSACTION", "none", "", ""),
+    (ALL, "commit", "none", "", ""),
+    (ALL, "show tables", "none", "", ""),
+    (ALL, "describe t", "none", "", ""),
+    (ALL, "select count(*) from s.t", "none", "", "s.t"),
+    (ALL, "insert into s.T (a) values (1)", "writes", "s.t", ""),
+    (ALL, "insert into t select * from t join u on true", "writes", "t", "t u"),
+    (ALL, "with c as (select * from u) insert into t select * from c", "writes", "t", "u"),
+    (ALL, "insert into t with c as (select * from u) select * from c", "writes", "t", "u"),
+    (ALL, "update t set a = a + 1 where t.b > 0", "writes", "t", ""),
+    (ALL, "update t x set a = (select max(a) from t) from u join v on true", "writes", "t", "t u v"),
+    (ALL, "delete from t where id in (select id from raw.u)", "writes", "t", "raw.u"),
+    (ALL, "delete from t using u, v where true", "writes", "t", "u v"),
+    (ALL, """merge into t using (select * from u) s on t.a = s.a when matched then update set a = (select 1 from v)
+     when not matched then insert (a) values (s.a)""", "writes", "t", "u v"),
+    (ALL, "merge into t using u on true when matched then delete", "writes", "t", "u"),
+    (ALL, "create or replace table t as select * from u", "writes", "t", "u"),
+    (ALL, "create table if not exists s.t (a int, b varchar(3))", "writes", "s.t", ""),
+    (ALL, "create or replace view v as (select * from u)", "writes", "v", "u"),
+    (ALL, "truncate table t", "writes", "t", ""),
+    (ALL, "drop table if exists s.t, u", "writes", "s.t u", ""),
+    (ALL, "alter table t add column a int", "writes", "t", ""),
+    (ALL, "alter table t drop column a", "writes", "t", ""),
+    (ALL, "alter table t rename column a to b", "writes", "t", ""),
+    (ALL, "alter table t alter column a type bigint", "writes", "t", ""),
+    (["postgres"], "alter table t add constraint k unique (a), add column b int", "writes", "t", ""),
+    (ALL, "grant select on s.t to reader", "annotates", "s.t", ""),
+    (ALL, "revoke all on table t, u from reader", "annotates", "t u", ""),
+    (ALL, "grant usage on schema s to reader", "annotates", "", ""),
+    (ALL, "grant select on schema.t to reader", "annotates", "schema.t", ""),
+    (ALL, "comment on table s.t is 'a; b'", "annotates", "s.t", ""),
+    (ALL, "comment on column s.t.c is 'a'", "annotates", "s.t", ""),
+    (ALL, "analyze s.t", "annotates", "s.t", ""),
+    (ALL, "vacuum", "annotates", "", ""),
+    (ALL, "create unique index if not exists i on s.t (a)", "annotates", "s.t", ""),
+    (ALL, "drop index if exists i", "annotates", "", ""),
+    (ALL, "alter table s.t add constraint k primary key (a, b)", "annotates", "s.t", ""),
+    (ALL, "alter table t owner to admin", "annotates", "t", ""),
+    (ALL, "alter table t alter column a set not null", "annotates", "t", ""),
+    (ALL, "set timezone = 'UTC'", "session", "", ""),
+    (ALL, "use s", "session", "", ""),
+    (ALL, "call p()", "unknown", "", ""),
+    (ALL, "execute p", "unknown", "", ""),
+    (ALL, "rollback", "unknown", "", ""),
+    (ALL, "drop schema s", "unknown", "", ""),
+    (ALL, "drop table t cascade", "unknown", "", ""),
+    (ALL, "drop function f", "unknown", "", ""),
+    (ALL, "create function f(x int) returns int return x", "unknown", "", ""),
+    (ALL, "explain analyze delete from t", "unknown", "", ""),
+    (ALL, "insert into t selec 1", "unknown", "", ""),
+    (ALL, "select 'open", "unknown", "", ""),
+    (["duckdb", "postgres"], "alter table s.t rename to u", "writes", "s.t s.u", ""),
+    (["duckdb", "postgres"], "insert into t values (1) on conflict (a) do update set a = excluded.a", "writes", "t", ""),
+    (["duckdb", "postgres"], "copy t to 'a.csv'", "unknown", "", ""),
+    (["duckdb", "postgres"], "copy (select 1) to 'a.csv'", "unknown", "", ""),
+    (["duckdb", "postgres"], "checkpoint", "none", "", ""),
+    (["duckdb"], "insert or replace into t by name from u", "writes", "t", "u"),
+    (["duckdb"], "copy t from 'a.csv' (header)", "writes", "t", "a.csv"),
+    (["duckdb"], "set variable n = (select max(a) from u)", "session", "", "u"),
+    (["duckdb"], "create macro f(x) as x", "unknown", "", ""),
+    (["duckdb"], "attach 'a.db'", "unknown", "", ""),
+    (["postgres"], "with d as (delete from t returning *) insert into u select * from d", "writes", "t u", ""),
+    (["postgres"], "with d as (update t set a = 1 returning *) select * from d", "writes", "t", ""),
+    (["postgres"], "select * into t from u", "writes", "t", "u"),
+    (["postgres"], "create table t (like u)", "writes", "t", "u"),
+    (["postgres"], 'vacuum (analyze) "S".t', "annotates", "S.t", ""),
+    (["postgres"], "create index on t using gin (a)", "annotates", "t", ""),
+    (["postgres"], "grant select on all tables in schema s to reader", "annotates", "", ""),
+    (["postgres"], "select set_config('search_path', 's', false)", "session", "", ""),
+    (["postgres"], "do $$ begin delete from t; end $$", "unknown", "", ""),
+    (["postgres"], "alter table t enable row level security", "unknown", "", ""),
+    (["postgres"], "create table p partition of t for values in (1)", "unknown", "", ""),
+    (["postgres"], "refresh materialized view m", "unknown", "", ""),
+    (["databricks"], "optimize `c`.`s`.`T` zorder by (a)", "annotates", "c.s.t", ""),
+    (["databricks"], "analyze table t compute statistics for all columns", "annotates", "t", ""),
+    (["databricks"], "vacuum delta.`/A` retain 168 hours", "annotates", "delta./A", ""),
+    (["databricks"], "alter table t set tblproperties ('a' = 'b', 'c' = 'd')", "annotates", "t", ""),
+    (["databricks"], "alter table t alter column a set tags ('a' = 'b')", "annotates", "t", ""),
+    (["databricks"], "insert overwrite table t partition (a = 1) select * from u", "writes", "t", "u"),
+    (["databricks"], "create table t shallow clone u", "writes", "t", "u"),
+    (["databricks"], "set spark.sql.ansi.enabled = true", "session", "", ""),
+    (["databricks"], "alter table t set row filter f on (a)", "unknown", "", ""),
+    (["databricks"], "create table t using delta location '/a'", "unknown", "", ""),
+    (["databricks"], "delete from identifier('t')", "unknown", "", ""),
+    (["databricks"], "insert overwrite directory '/a' select 1", "unknown", "", ""),
+    (["databricks"], "begin delete from t", "unknown", "", ""),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "effect", "targets", "reads"),
+    [(dialect, *rest) for dialects, *rest in STATEMENTS for dialect in dialects],
+)
+def test_statement(dialect, sql, effect, targets, reads):
+    (statement,) = analyse_script(sql, dialect)
+    assert statement.effect == effect
+    assert [".".join(name) for name in statement.targets] == targets.split()
+    assert [".".join(read.name) for read in statement.reads] == reads.split()
+
+
+@pytest.mark.parametrize("text", ["", " \n", "-- a; b", "/* a */ ;;"])
+def test_nothing_to_run(text):
+    assert analyse_script(text, "duckdb") == ()
+
+
+def test_each_statement_stands_alone():
+    statements = analyse_script("begin; vacuum t; what is this; delete from t -- ;\n; commit;", "postgres")
+    assert [statement.effect for statement in statements] == [
+        "none",
+        "annotates",
+        "unknown",
+        "writes",
+        "none",
+    ]
+
+
+def test_volatile_values_and_functions():
+    (statement,) = analyse_script(
+        "insert into t select now() as a, mine(1), '__hodor_run_id__', (now() at time zone 'UTC')::date",
+        "duckdb",
+    )
+    assert statement.volatile == (
+        Volatile("now", "clock"),
+        Volatile("invocation_id", "run"),
+        Volatile("now", "clock", daily=True, zone="UTC"),
+    )
+    assert (statement.functions, statement.unfamiliar) == (("now", "mine"), ("mine",))
