@@ -1,6 +1,7 @@
 """A schema to make tables in, and a probe to look at them."""
 
 from hodor import Relation, Table
+from tests.databricks.contents import table_types
 
 ROWS = "select 1 as id, 'a' as label union all select 2, 'b'"
 
@@ -33,9 +34,4 @@ class Schema:
         return state.version
 
     def catalog(self):
-        """The type of each relation."""
-        catalog, schema = self._namespace
-        where = f"table_catalog = '{catalog}' and table_schema = '{schema}'"
-        return dict(
-            self.sql(f"select table_name, table_type from system.information_schema.tables where {where}")
-        )
+        return table_types(self._workspace, *self._namespace)

@@ -37,6 +37,7 @@ class Engine:
         self.schemas = {(catalog, "default") for catalog in CATALOGS}
         self.session = Session()
         self._root = root
+        self._published = {}
         self._namespace = (CATALOGS[0], "default")
 
     def execute(self, session, statement):
@@ -71,7 +72,9 @@ class Engine:
         return sql
 
     def publish(self, name, table):
-        self.spark.createDataFrame(table, from_arrow_schema(table.schema)).createOrReplaceTempView(name)
+        if name not in self._published or not table.equals(self._published[name]):
+            self.spark.createDataFrame(table, from_arrow_schema(table.schema)).createOrReplaceTempView(name)
+            self._published[name] = table
 
     def key(self, name, length=3):
         parts = tuple(part.lower() for part in split(name))
