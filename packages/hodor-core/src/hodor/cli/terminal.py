@@ -1,0 +1,93 @@
+"""All that is printed passes through here, since stored text must not steer a terminal."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta, timezone
+from typing import Protocol
+
+import click
+
+from hodor.cli.masking import Masker
+
+# C0 and C1 controls, line separators, and the marks that reorder text.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_WIDEST_PADDING = 60
+_QUIET_SECONDS = 2
+_SECONDS_BETWEEN_LOG_LINES = 10
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def one_message(text: str) -> str:
+    return "\n".join(printable(line) for line in _COLOUR.sub("", text).splitlines() if line.strip())
+
+
+def show(lines: Iterable[str]) -> None:
+    click.echo("".join(f"{printable(line)}\n" for line in lines), nl=False)
+
+
+def show_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, allow_nan=False))
+
+
+def note(message: str) -> None:
+    click.echo(printable(message), err=True)
+
+
+def warn(message: str) -> None:
+    context = click.get_current_context(silent=True)
+    masker = context.ensure_object(Masker) if context else Masker()
+    note(f"Warning: {masker.mask(message)}")
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*cells, strict=True)]
+    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def when(epoch_ms: int | None) -> str:
+    try:
+        return f"{_EPOCH + timedelta(milliseconds=epoch_ms):%Y-%m-%d %H:%M} UTC"  # type: ignore[arg-type]
+    except (OverflowError, TypeError):
+        return "an unknown time"
+
+
+class Progress(Protocol):
+    def __call__(self, done: int, total: int, /) -> None: ...
+
+
+@contextmanager
+def progress(doing: str) -> Iterator[Progress]:
+    """On stderr, once the work proves long: one line that is rewritten, or in a log a line now and then."""
+    live = sys.stderr.isatty()
+    due, shown = time.monotonic() + _QUIET_SECONDS, ""
+
+    def update(done: int, total: int) -> None:
+        nonlocal due, shown
+        if time.monotonic() >= due:
+            due = time.monotonic() + (0.1 if live else _SECONDS_BETWEEN_LOG_LINES)
+            shown = f"{doing}: {done} of {total}"
+            click.echo(f"\r{shown}" if live else shown, nl=not live, err=True)
+
+    try:
+        yield update
+    finally:
+        if live and shown:
+            click.echo(f"\r{' ' * len(shown)}\r", nl=False, err=True)
