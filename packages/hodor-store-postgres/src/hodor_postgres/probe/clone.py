@@ -24,17 +24,16 @@ def copy_table(reader: Reader, source: Relation, target: Relation, version: str)
     original = reader.quote(source.schema, source.name)
     copy = reader.quote(target.schema, f"hodor_clone_{uuid.uuid4().hex[:12]}")
     place = reader.quote(target.schema, target.name)
-    # Not defaults: one that calls nextval would write to the source's sequence.
-    layout = f"table {copy} (like {original} including constraints including indexes)"
+    # No indexes or constraints: the node's config and hooks add them to a clone as they do to a build.
+    table = f"table {copy} as select * from {original}"
     # A block is one transaction under one time limit, also with `autocommit` in the profile.
     block = f"""
         begin
             if (select relpersistence = 'u' from pg_class where oid = {literal(original)}::regclass) then
-                create unlogged {layout};
+                create unlogged {table};
             else
-                create {layout};
+                create {table};
             end if;
-            insert into {copy} select * from {original};
             if (select {content.version(copy)} from ({content.scan(copy)}) as scan) <> {literal(version)} then
                 raise exception using message = {literal(f"{source} has changed since it was recorded")};
             end if;
