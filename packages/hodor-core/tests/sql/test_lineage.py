@@ -57,8 +57,10 @@ def test_follow(sql, outputs):
 
 GENERIC_TESTS = [
     "select * from t where id is null",
-    "select id as unique_field, count(*) as n_records from t where id is not null group by id having count(*) > 1",
-    """with child as (select id as from_field from t where id is not null), parent as (select k as to_field from u)
+    """select id as unique_field, count(*) as n_records from t where id is not null
+    group by id having count(*) > 1""",
+    """with child as (select id as from_field from t where id is not null),
+    parent as (select k as to_field from u)
     select from_field from child left join parent on child.from_field = parent.to_field
     where parent.to_field is null""",
     """with all_values as (select id as value_field, count(*) as n_records from (select * from t where x > 0)

@@ -21,14 +21,14 @@ def database():
 def test_reads_and_functions_of_the_system_s_views(database):
     known = {name for (name,) in database.sql("select lower(proname) from pg_proc")}
     views = database.sql(VIEWS)
-    unreadable = []
+    checked = 0
     for view, definition, relations in views:
         facts = analyse_query(definition, "postgres")
-        if facts.unreadable:
-            unreadable.append((view, facts.unreadable))
+        if facts.unreadable.startswith("sqlglot cannot parse"):
             continue
+        checked += 1
+        assert not facts.unreadable, view
         read = {".".join(read.name) for read in facts.reads if read.kind == "relation"}
         assert read == set(relations) - {view}, view
         assert set(facts.functions) <= known, view
-    assert len(views) > 100
-    assert len(unreadable) < len(views) / 20, unreadable
+    assert checked > 0.9 * len(views) > 100

@@ -221,7 +221,8 @@ def incremental_model(rng):
         ["max(ts)", "coalesce(max(ts), 0)", "min(ts)", "max(ts) - 1", "max(id)"] + ["max(ts)"] * 5
     )
     condition = f"t.ts {rng.choice(['>', '>', '>='])} (select {peak} from target)"
-    sql = f"select id, ts from t where {condition}{rng.choice([''] * 5 + [' or id = 1', ' order by ts limit 1'])}"
+    ending = rng.choice([""] * 5 + [" or id = 1", " order by ts limit 1"])
+    sql = f"select id, ts from t where {condition}{ending}"
     for _ in range(rng.randint(0, 2)):
         sql = rng.choice(
             [

@@ -22,8 +22,15 @@ STATEMENTS = [
     (ALL, "update t x set a = (select max(a) from t) from u join v on true", "writes", "t", "t u v"),
     (ALL, "delete from t where id in (select id from raw.u)", "writes", "t", "raw.u"),
     (ALL, "delete from t using u, v where true", "writes", "t", "u v"),
-    (ALL, """merge into t using (select * from u) s on t.a = s.a when matched then update set a = (select 1 from v)
-     when not matched then insert (a) values (s.a)""", "writes", "t", "u v"),
+    (
+        ALL,
+        """merge into t using (select * from u) s on t.a = s.a
+     when matched then update set a = (select 1 from v)
+     when not matched then insert (a) values (s.a)""",
+        "writes",
+        "t",
+        "u v",
+    ),
     (ALL, "merge into t using u on true when matched then delete", "writes", "t", "u"),
     (ALL, "create or replace table t as select * from u", "writes", "t", "u"),
     (ALL, "create table if not exists s.t (a int, b varchar(3))", "writes", "s.t", ""),
@@ -61,7 +68,13 @@ STATEMENTS = [
     (ALL, "insert into t selec 1", "unknown", "", ""),
     (ALL, "select 'open", "unknown", "", ""),
     (["duckdb", "postgres"], "alter table s.t rename to u", "writes", "s.t s.u", ""),
-    (["duckdb", "postgres"], "insert into t values (1) on conflict (a) do update set a = excluded.a", "writes", "t", ""),
+    (
+        ["duckdb", "postgres"],
+        "insert into t values (1) on conflict (a) do update set a = excluded.a",
+        "writes",
+        "t",
+        "",
+    ),
     (["duckdb", "postgres"], "copy t to 'a.csv'", "unknown", "", ""),
     (["duckdb", "postgres"], "copy (select 1) to 'a.csv'", "unknown", "", ""),
     (["duckdb", "postgres"], "checkpoint", "none", "", ""),
@@ -70,7 +83,13 @@ STATEMENTS = [
     (["duckdb"], "set variable n = (select max(a) from u)", "session", "", "u"),
     (["duckdb"], "create macro f(x) as x", "unknown", "", ""),
     (["duckdb"], "attach 'a.db'", "unknown", "", ""),
-    (["postgres"], "with d as (delete from t returning *) insert into u select * from d", "writes", "t u", ""),
+    (
+        ["postgres"],
+        "with d as (delete from t returning *) insert into u select * from d",
+        "writes",
+        "t u",
+        "",
+    ),
     (["postgres"], "with d as (update t set a = 1 returning *) select * from d", "writes", "t", ""),
     (["postgres"], "select * into t from u", "writes", "t", "u"),
     (["postgres"], "create table t (like u)", "writes", "t", "u"),
@@ -95,7 +114,7 @@ STATEMENTS = [
     (["databricks"], "delete from identifier('t')", "unknown", "", ""),
     (["databricks"], "insert overwrite directory '/a' select 1", "unknown", "", ""),
     (["databricks"], "begin delete from t", "unknown", "", ""),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(

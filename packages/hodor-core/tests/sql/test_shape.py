@@ -7,28 +7,64 @@ from hodor.sql import analyse_query
 ALL = ("duckdb", "postgres", "databricks")
 
 SAME = [
-    (ALL, "select a.id from s.t as a where a.id > 0", "-- ids\nSELECT\n b.id /* key */\nFROM s.t b\nWHERE b.id>0\n"),
-    (ALL, "select sum(x) as n from t group by y order by 1", "SELECT SUM( x ) AS n FROM t GROUP\nBY y ORDER  BY 1"),
+    (
+        ALL,
+        "select a.id from s.t as a where a.id > 0",
+        "-- ids\nSELECT\n b.id /* key */\nFROM s.t b\nWHERE b.id>0\n",
+    ),
+    (
+        ALL,
+        "select sum(x) as n from t group by y order by 1",
+        "SELECT SUM( x ) AS n FROM t GROUP\nBY y ORDER  BY 1",
+    ),
     (ALL, "select cast(x as int) as n, now() as t from t", "select CAST(x AS INT) as n, NOW() as t from t"),
     (ALL, "select 1 as n from t where a<-1", "select 1 as n from t where a < - 1"),
     (ALL, "select x + interval '1' day as d from t", "select x + INTERVAL '1' DAY as d from t"),
-    (ALL, "select sum(x) over (order by y nulls last rows unbounded preceding) as n from t",
-     "select sum(x) OVER (ORDER BY y NULLS LAST ROWS UNBOUNDED PRECEDING) as n from t"),
-    (ALL, "with a as (select 1 as n) select a.n from a", "with final as (select 1 as n) select final.n from final"),
-    (ALL, "with orders as (select * from orders) select * from orders", "with o as (select * from orders) select * from o"),
-    (ALL, "with a as (with b as (select 1 as n) select n from b) select n from a",
-     "with b as (with a as (select 1 as n) select n from a) select n from b"),
-    (ALL, "with recursive r as (select 1 as n union all select n + 1 from r) select n from r",
-     "with recursive s as (select 1 as n union all select n + 1 from s) select n from s"),
-    (ALL, "select a.x from t a where exists (select 1 from u b where b.x = a.x)",
-     "select b.x from t b where exists (select 1 from u a where a.x = b.x)"),
-    (ALL, "select a.*, l.y from t a, lateral (select a.x as y) l", "select b.*, m.y from t b, lateral (select b.x as y) m"),
+    (
+        ALL,
+        "select sum(x) over (order by y nulls last rows unbounded preceding) as n from t",
+        "select sum(x) OVER (ORDER BY y NULLS LAST ROWS UNBOUNDED PRECEDING) as n from t",
+    ),
+    (
+        ALL,
+        "with a as (select 1 as n) select a.n from a",
+        "with final as (select 1 as n) select final.n from final",
+    ),
+    (
+        ALL,
+        "with orders as (select * from orders) select * from orders",
+        "with o as (select * from orders) select * from o",
+    ),
+    (
+        ALL,
+        "with a as (with b as (select 1 as n) select n from b) select n from a",
+        "with b as (with a as (select 1 as n) select n from a) select n from b",
+    ),
+    (
+        ALL,
+        "with recursive r as (select 1 as n union all select n + 1 from r) select n from r",
+        "with recursive s as (select 1 as n union all select n + 1 from s) select n from s",
+    ),
+    (
+        ALL,
+        "select a.x from t a where exists (select 1 from u b where b.x = a.x)",
+        "select b.x from t b where exists (select 1 from u a where a.x = b.x)",
+    ),
+    (
+        ALL,
+        "select a.*, l.y from t a, lateral (select a.x as y) l",
+        "select b.*, m.y from t b, lateral (select b.x as y) m",
+    ),
     (ALL, "select count(*) from t a where a.x > 0", "SELECT count(*) FROM t b WHERE b.x > 0"),
     (ALL, "select id from db.main.orders", "select id from db2.pr_7.pr_7_orders"),
     (ALL, "select orders.id from db.main.orders", "select pr_7_orders.id from db2.pr_7.pr_7_orders"),
     (ALL, "select db.main.orders.id, main.orders.* from db.main.orders", "select d.p.o.id, p.o.* from d.p.o"),
     (ALL, "select count(*) from db.main.orders", "select count(*) from db2.pr.o"),
-    (ALL, "select x from a where x in (select max(x) from b)", "select x from c where x in (select MAX(x) from d)"),
+    (
+        ALL,
+        "select x from a where x in (select max(x) from b)",
+        "select x from c where x in (select MAX(x) from d)",
+    ),
     (["duckdb", "postgres"], 'select "A".x from "d"."s"."t" "A"', "select b.x from u b"),
     (["duckdb"], "from t a select a.x", "FROM t AS b SELECT b.x"),
     (["duckdb"], "select A.x from t a", "select b.x from t B"),
@@ -36,7 +72,7 @@ SAME = [
     (["duckdb"], "create view a as select x from t;", "CREATE VIEW s.b AS SELECT x FROM t;"),
     (["databricks"], "select /*+ broadcast(a) */ x from s.t a", "SELECT /*+ broadcast(a) */ x FROM pr.u a"),
     (["snowflake", "bigquery"], "select a.x from s.t a", "SELECT a.x\nFROM pr.u a -- c"),
-]  # fmt: skip
+]
 
 DIFFERENT = [
     (ALL, "select 1 as orderid", "select 1 as OrderId"),
@@ -52,7 +88,11 @@ DIFFERENT = [
     (ALL, "select 1 as n", "select 1 as n;"),
     (ALL, "select 1 as n", "select 1 n"),
     (ALL, "select x /*+ a */ from t", "select x /*+ b */ from t"),
-    (ALL, "select /*+ broadcast(a) */ 1 as n from t a, u b", "select /*+ broadcast(a) */ 1 as n from t b, u a"),
+    (
+        ALL,
+        "select /*+ broadcast(a) */ 1 as n from t a, u b",
+        "select /*+ broadcast(a) */ 1 as n from t b, u a",
+    ),
     (ALL, "select x.n from a x, b y", "select x.n from a y, b x"),
     (ALL, "select 1 as n from a x, b y", "select 1 as n from a x, b x"),
     (ALL, "select 1 as n from a, b", "select 1 as n from a, a"),
@@ -75,16 +115,28 @@ DIFFERENT = [
     (["postgres"], "select 'a'\n'b' as s", "select 'a' 'b' as s"),
     (["postgres"], "select a !=-1 as c from t", "select a != -1 as c from t"),
     (["postgres"], "select 1 as n,\u00a0x from t", "select 1 as n, x from t"),
-    (["postgres"], 'select x from t', 'select "x" from t'),
-    (["postgres"], "select date_part(a.u, d) as p from t a, t b", "select date_part(a.u, d) as p from t b, t a"),
+    (["postgres"], "select x from t", 'select "x" from t'),
+    (
+        ["postgres"],
+        "select date_part(a.u, d) as p from t a, t b",
+        "select date_part(a.u, d) as p from t b, t a",
+    ),
     (["duckdb"], "select {'id': 1} as s", "select {'Id': 1} as s"),
     (["duckdb"], "select {date: 1} as s", "select {Date: 1} as s"),
     (["duckdb"], "select struct_pack(date := 1) as s", "select struct_pack(Date := 1) as s"),
     (["duckdb"], "select x::struct(year int) as s from t", "select x::struct(Year int) as s from t"),
     (["duckdb"], "select alias(a.x + 1) as s from t a", "select alias(b.x + 1) as s from t b"),
     (["duckdb"], "select coalesce(*columns(*)) from s.a", "select coalesce(*columns(*)) from s.b"),
-    (["duckdb"], "select list_transform(l, x -> x.f) as y from t x", "select list_transform(l, x -> z.f) as y from t z"),
-    (["duckdb"], "select list_transform(l, x -> x.f) as y from t x", "select list_transform(l, z -> x.f) as y from t x"),
+    (
+        ["duckdb"],
+        "select list_transform(l, x -> x.f) as y from t x",
+        "select list_transform(l, x -> z.f) as y from t z",
+    ),
+    (
+        ["duckdb"],
+        "select list_transform(l, x -> x.f) as y from t x",
+        "select list_transform(l, z -> x.f) as y from t x",
+    ),
     (["duckdb"], "select a.to_json() as j from t a", "select a.to_json() as j from t b"),
     (["duckdb"], "from 'a.csv'", "from 'b.csv'"),
     (["duckdb"], "from read_csv('a.csv')", "from read_csv('a.csv', header = false)"),
@@ -95,7 +147,7 @@ DIFFERENT = [
     (["databricks"], "select 1 as n -- a\\\n, 2 as m", "select 1 as n -- a\n, 2 as m"),
     (["snowflake"], "select a.x from t a", "select b.x from t b"),
     (["sqlite"], "select x+1 from t", "select x + 1 from t"),
-]  # fmt: skip
+]
 
 
 def each_dialect(cases):

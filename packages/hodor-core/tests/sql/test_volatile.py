@@ -23,16 +23,28 @@ SPELLINGS = [
     (ALL, "clock", "now() current_timestamp current_date localtimestamp current_time"),
     (ALL, "user", "current_user session_user user"),
     (ALL, "random", "random()"),
-    (["duckdb"], "clock", "today() get_current_timestamp() get_current_time() current_localtimestamp() age(x) ago(x)"),
+    (
+        ["duckdb"],
+        "clock",
+        "today() get_current_timestamp() get_current_time() current_localtimestamp() age(x) ago(x)",
+    ),
     (["duckdb"], "random", "uuid() gen_random_uuid() nextval('s') getenv('A') getvariable('a')"),
-    (["postgres"], "clock", "clock_timestamp() statement_timestamp() transaction_timestamp() timeofday() age(x)"),
+    (
+        ["postgres"],
+        "clock",
+        "clock_timestamp() statement_timestamp() transaction_timestamp() timeofday() age(x)",
+    ),
     (["postgres"], "clock", "current_timestamp(3) localtime"),
     (["postgres"], "random", "nextval('s') current_setting('a') pg_relation_size('t') ctid"),
     (["databricks"], "clock", "getdate() unix_timestamp() current_timestamp() current_date()"),
-    (["databricks"], "random", "rand() randn() uuid() shuffle(x) monotonically_increasing_id() ai_query(x,y)"),
+    (
+        ["databricks"],
+        "random",
+        "rand() randn() uuid() shuffle(x) monotonically_increasing_id() ai_query(x,y)",
+    ),
     (["databricks"], "random", "http_request(x) secret(x,y) reflect(x,y) is_member(x)"),
     (["snowflake"], "clock", "sysdate() current_timestamp()"),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("dialect", "kind", "spellings"), each_dialect(SPELLINGS))
@@ -194,6 +206,7 @@ STAMPS = [
     (["duckdb"], f"{STAMPED} select ts.epoch() as e from c", COMPUTED),
     (["duckdb"], f"{STAMPED} select epoch(#2) as e from c", COMPUTED),
     (["duckdb"], f"{STAMPED} pivot c on id", COMPUTED),
+    (["duckdb"], "select hash(unnamed_subquery) as h from (select now() as ts)", COMPUTED),
     (["databricks"], f"{STAMPED} select * except (ts) from c", []),
     (["databricks"], f"{STAMPED} select hash(*) as h from c", COMPUTED),
 ]

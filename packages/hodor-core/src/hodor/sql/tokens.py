@@ -100,11 +100,13 @@ def tokenize(text: str, rules: Rules) -> Sql:
 
 def parse(sql: Sql) -> exp.Expr:
     """The tree of one statement, in which nearly every call is `Anonymous`, with its name as written."""
+    if "|>" in sql.text and any(token.token_type is T.PIPE_GT for token in sql.tokens):
+        raise Unreadable("it uses pipe syntax, which sqlglot rewrites into other SQL")
     _check_nesting(sql)
     _mark_calls(sql)
     parser = sql.rules.dialect.parser(max_nodes=_NODES_PER_TOKEN * len(sql.tokens) + 1000)
     try:
-        trees = [tree for tree in parser.parse(sql.tokens, sql.text) if tree is not None]
+        trees = [tree for tree in parser.parse(_without_lambda_brackets(sql), sql.text) if tree is not None]
     except ParseError as error:
         where = error.errors[0] if error.errors else {}
         raise Unreadable(
@@ -113,6 +115,17 @@ def parse(sql: Sql) -> exp.Expr:
     if len(trees) != 1:
         raise Unreadable("it holds several statements" if trees else "it is empty")
     return trees[0]
+
+
+def _without_lambda_brackets(sql: Sql) -> list[Token]:
+    """DuckDB's catalog prints `f(l, (lambda x: x))`, which sqlglot cannot parse."""
+    if "(lambda " not in sql.text or sql.rules.name != "duckdb":
+        return sql.tokens
+    dropped = set()
+    for index, token in enumerate(sql.tokens[1:], 1):
+        if sql.tokens[index - 1].token_type is T.COMMA and sql.text.startswith("(lambda ", token.start):
+            dropped |= {index, sql.closing(index)}
+    return [token for index, token in enumerate(sql.tokens) if index not in dropped]
 
 
 def _mark_calls(sql: Sql) -> None:

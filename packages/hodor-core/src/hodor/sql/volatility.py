@@ -82,10 +82,10 @@ DATABRICKS = {
     "unix_timestamp": Spelling("clock", max_arguments=0),
     **_spell(
         RANDOM,
-        """aes_encrypt current_metastore current_recipient current_timezone current_version http_request
-        input_file_block_length input_file_block_start input_file_name is_account_group_member is_member
-        java_method monotonically_increasing_id rand randn randstr reflect secret shuffle spark_partition_id
-        try_reflect try_secret uniform uuid vector_search""",
+        """aes_encrypt current_metastore current_path current_recipient current_timezone current_version
+        http_request input_file_block_length input_file_block_start input_file_name is_account_group_member
+        is_member java_method monotonically_increasing_id rand randn randstr reflect secret shuffle
+        spark_partition_id try_reflect try_secret uniform uuid vector_search""",
     ),
 }
 

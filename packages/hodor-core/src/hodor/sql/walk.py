@@ -151,6 +151,8 @@ class Walk:
         self.loose_names.add(self.source_name(folded))
         origins = self.unqualified(folded, scope)
         name = folded.lower()
+        # DuckDB's name for a subquery without an alias, here standing for its whole row.
+        self.ledger.lost |= name.startswith("unnamed_subquery")
         # DuckDB and Spark fall back on these functions even for a quoted name.
         if name in volatility.WITHOUT_BRACKETS and name in self.rules.volatile:
             is_column = self.rules.name == "postgres" and identifier.args.get("quoted")

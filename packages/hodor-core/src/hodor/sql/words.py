@@ -30,8 +30,9 @@ SOFT_KEYWORDS = words("""
 """Keywords that sqlglot's tokenizer takes for names."""
 
 BEFORE_BRACKET = words("""
-    at bernoulli both by check conflict escape exclude group groups identity include key leading materialized
-    operator rename repeatable reservoir sets symmetric system tblproperties to trailing varying zone
+    at bernoulli both by check columns conflict escape exclude group groups identity include key leading
+    materialized operator passing rename repeatable reservoir sets symmetric system tblproperties to trailing
+    varying zone
 """)
 """Such keywords that a bracket can follow without making a call."""
 
@@ -90,18 +91,22 @@ FILE_FORMATS = words("avro binaryfile csv delta iceberg json orc parquet text xm
 
 DATABRICKS_BUILT_INS = words("""
     aes_decrypt aes_encrypt approx_percentile array_compact array_insert array_position array_repeat
-    array_size arrays_overlap assert_true bigint bin binary bit_count bit_get boolean bround btrim
-    cardinality char_length character_length conv crc32 csc date_from_unix_date date_part datepart decimal
-    double e elt every expm1 find_in_set float forall format_number format_string from_csv from_json
-    from_xml get getbit hash histogram_numeric hypot inline inline_outer int isnotnull isnull
-    json_array_length json_object_keys json_tuple log1p make_date make_dt_interval make_interval
-    make_timestamp make_timestamp_ltz make_timestamp_ntz make_ym_interval map_concat map_contains_key
-    map_entries map_filter map_values map_zip_with mask mean named_struct negative octet_length parse_url
-    percentile pmod positive printf raise_error regexp regexp_count rint schema_of_csv schema_of_json sec
-    sentences sha1 shiftrightunsigned smallint stack std string timestamp_micros timestamp_millis
-    timestamp_seconds tinyint to_csv to_timestamp_ltz to_timestamp_ntz to_varchar transform_keys
-    transform_values try_aes_decrypt try_avg try_mod try_parse_json try_sum try_to_binary try_to_date
-    try_to_number try_to_timestamp try_variant_get unbase64 unix_date url_decode url_encode variant_explode
-    variant_get weekday xpath xpath_string xxhash64 zip_with
+    array_size array_union arrays_overlap assert_true bigint bin binary bit_count bit_get boolean bround
+    btrim cardinality char_length character_length conv crc32 csc date_from_unix_date date_part datepart
+    decimal double e elt every expm1 find_in_set float forall format_number format_string from_csv from_json
+    from_xml get getbit hash histogram_numeric hll_sketch_agg hll_sketch_estimate hll_union hll_union_agg
+    hypot inline inline_outer int is_valid_utf8 is_variant_null isnotnull isnull json_array_length
+    json_object_keys json_tuple log1p make_date make_dt_interval make_interval make_timestamp
+    make_timestamp_ltz make_timestamp_ntz make_valid_utf8 make_ym_interval map_concat map_contains_key
+    map_entries map_filter map_values map_zip_with mask mean named_struct negative nullifzero octet_length
+    parse_url percentile pmod positive printf raise_error regexp regexp_count rint schema_of_csv
+    schema_of_json schema_of_variant schema_of_variant_agg schema_of_xml sec sentences session_window sha1
+    shiftrightunsigned smallint stack std string timestamp_micros timestamp_millis timestamp_seconds tinyint
+    to_csv to_timestamp_ltz to_timestamp_ntz to_varchar to_variant_object to_xml transform_keys
+    transform_values try_aes_decrypt try_avg try_make_interval try_make_timestamp try_mod try_parse_json
+    try_parse_url try_sum try_to_binary try_to_date try_to_number try_to_timestamp try_url_decode
+    try_variant_get unbase64 unix_date url_decode url_encode variant_explode variant_get weekday window
+    window_time xpath xpath_boolean xpath_double xpath_float xpath_int xpath_long xpath_number xpath_short
+    xpath_string xxhash64 zeroifnull zip_with
 """)
 """Deterministic built-ins that sqlglot may not know. Databricks has no catalog that lists them."""
