@@ -73,6 +73,14 @@ def test_a_refused_drop_leaves_no_staged_table(schema, probe, rig):
     assert_untouched(schema, {"source": "MANAGED", "target": "MANAGED"})
 
 
+def test_a_refused_rename_still_leaves_the_clone(schema, probe, rig):
+    schema.create("source")
+    schema.sql(f"create table @target as {MINE}")
+    rig.fail(" rename to ")
+    clone(schema, probe)
+    assert schema.catalog() == {"source": "MANAGED", "target": "MANAGED_SHALLOW_CLONE"}
+
+
 def test_a_clone_of_a_shallow_clone_is_deep(schema, probe):
     schema.create("source")
     clone(schema, probe)

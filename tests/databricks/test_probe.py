@@ -108,6 +108,15 @@ def test_a_path_has_its_own_history(schema, probe, rig):
     assert probe.inspect([path])[path] != states[path]
 
 
+def test_an_external_tables_columns_come_from_its_log(schema, rig):
+    schema.create("t")
+    managed = schema.states("t")
+    rig.relabel(f"{schema.name}.t", "EXTERNAL")
+    rig.take_statements()
+    assert schema.states("t") == managed
+    assert "typeof" in rig.take_statements()[-1]
+
+
 def test_masks_filters_and_system_tables_have_no_version(schema, probe):
     schema.create("filtered", "masked", "plain")
     schema.sql("create function @is_one(n int) returns boolean return n = 1")

@@ -63,10 +63,17 @@ class Clone:
         try:
             self._run(f"drop {kind} {quote(self._target)}")
         except HodorError:
-            with suppress(HodorError):
-                self._run(f"drop table {quote(staged)}")
+            self._discard(staged)
             raise
-        self._run(f"alter table {quote(staged)} rename to {quote(self._target)}")
+        try:
+            self._run(f"alter table {quote(staged)} rename to {quote(self._target)}")
+        except HodorError:
+            self._discard(staged)
+            self._create(self._target, clause)
+
+    def _discard(self, staged: Relation) -> None:
+        with suppress(HodorError):
+            self._run(f"drop table {quote(staged)}")
 
     def _confirm(self, undo: str) -> None:
         """A commit's number alone would also fit a source that was dropped and made again meanwhile."""

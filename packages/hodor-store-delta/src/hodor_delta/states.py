@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from hodor import Column, Relation, RelationState, Table, Unknown, View, Warehouse
@@ -44,6 +44,9 @@ def read_states(warehouse: Warehouse, listings: Mapping[Relation, Listing]) -> S
             states.of[relation] = Unknown(why, listing.columns)
         elif listing.view_text and listing.columns:
             states.of[relation] = View(definition=listing.view_text, columns=listing.columns)
+        elif listing.table_type == "EXTERNAL":
+            # Another engine can change its columns without telling the catalog.
+            entries[relation] = replace(listing, columns=None)
         else:
             entries[relation] = listing
 
