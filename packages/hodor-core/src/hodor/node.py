@@ -29,6 +29,8 @@ class Node:
     key: str
     relation: Relation | None = None
     """What a build writes: for a test, its stored failures."""
+    spelled: Relation | None = None
+    """The same, in the letter case in which dbt would create it."""
     policy: Policy = field(default_factory=Policy)
     parents: tuple[Parent, ...] = ()
     """Declared refs and sources, with ephemerals replaced by theirs."""
@@ -55,6 +57,8 @@ class Node:
     """All that can change what the build does."""
     hooks: tuple[str, ...] = ()
     """Rendered, with the `sql_header`."""
+    sent_while_rendering: tuple[str, ...] = ()
+    """Statements that its template has just sent, if they may be more than queries."""
     opaque_hook: str = ""
     """Why a hook could not be rendered without side effects."""
     expressions: tuple[str, ...] = ()
@@ -88,6 +92,9 @@ class Graph(Protocol):
 
     def owner(self, relation: Relation) -> str | None:
         """The node that builds this relation, in this target or the one deferred to."""
+
+    def source(self, place: Relation | str) -> str | None:
+        """The source that stands for this relation, or for the file at this path."""
 
     def readers(self, unique_id: str) -> Iterable[str]:
         """A node's children and data tests, selected or not, looking through ephemerals."""

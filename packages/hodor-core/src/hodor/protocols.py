@@ -90,6 +90,7 @@ class SupportsClone(Protocol):
 
         Raise if `source` is at another version, even one that arrives during the call; whatever was at
         `target`, table or view, should then still be there. Never write to `source`.
+        `target` comes in the letter case in which dbt would create it.
         An `independent` clone must keep working after `source` is dropped.
         """
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
@@ -51,6 +52,9 @@ class ManifestGraph:
     def owner(self, relation: Relation) -> str | None:
         return self._owners.get(relation) or self.relations.deferred_owners.get(relation)
 
+    def source(self, place: Relation | str) -> str | None:
+        return self._sources.get(place)
+
     def readers(self, unique_id: str) -> set[str]:
         found, waiting = set(), [unique_id]
         while waiting:
@@ -89,6 +93,14 @@ class ManifestGraph:
             **{self.relations.of(node.defer_relation): node.unique_id for node in deferred},
             **{self.relations.of(node): node.unique_id for node in nodes},
         }
+
+    @cached_property
+    def _sources(self) -> dict[Relation | str, str]:
+        found: dict[Relation | str, str] = {}
+        for unique_id, source in self._manifest.sources.items():
+            paths = re.findall(r"'([^']+)'", source.relation_name or "")
+            found |= dict.fromkeys((self.relations.of(source), *paths), unique_id)
+        return found
 
     @cached_property
     def _children(self) -> dict[str, list[str]]:

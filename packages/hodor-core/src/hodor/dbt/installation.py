@@ -28,7 +28,7 @@ class Installation:
         self.profile = profile or rendered_target(config, config.target_name) or {}
         self.scrub = scrubber(self.profile)
         self.warn: Callable[[str], None] = lambda message: warn(self.scrub(message))
-        self.plugins = Plugins(self.warn)
+        self.plugins = Plugins(self.warn, read_settings(self.profile, os.environ).timeout_seconds)
         self.settings = read_settings(self.profile, os.environ, self.plugins.settings)
         self._secrets = self._secrets_in(self.settings)
         self.scrub = scrubber(self.profile, self._secrets)

@@ -72,6 +72,7 @@ class Nodes:
             kind=kind,
             key=key,
             relation=relation,
+            spelled=self._relations.spelled(node) if relation and kind != "test" else None,
             policy=self._state.policy(node),
             parents=parents,
             unsupported=unsupported,

@@ -34,6 +34,12 @@ class Relations:
         unquoted = rendered.split(".")
         return Relation(*(part.lower() if part in unquoted else part for part in parts))
 
+    def spelled(self, node: Any) -> Relation:
+        folded = self.of(node)
+        if self._environment.case_sensitive:
+            return folded
+        return Relation(node.database or folded.database, node.schema, node.identifier)
+
     def parents(self, node: Any) -> tuple[Parent, ...]:
         found: dict[str, Parent] = {}
         waiting = list(reversed(getattr(node.depends_on, "nodes", ())))

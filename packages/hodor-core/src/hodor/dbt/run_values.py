@@ -13,7 +13,8 @@ class RunValues:
         self._started_at = started_at.astimezone(timezone.utc)
         self._seconds = f":{started_at.second:02}"
         self._timestamp = re.compile(
-            rf"(?<!\d)(\d{{4}}-\d\d-\d\d)([ T])(\d\d:\d\d{self._seconds})(?:\.(\d{{1,6}}))?(?!\d)([+-]\d\d:?\d\d)?"
+            rf"(?<!\d)(\d{{4}}-\d\d-\d\d)([ T])(\d\d:\d\d{self._seconds})"
+            r"(?:\.(\d{1,6}))?(?!\d)([+-]\d\d:?\d\d)?"
         )
         self._literals = {
             invocation_id: f"{RUN_MARKER}id__",

@@ -47,6 +47,7 @@ class _Seam:
         self._plain = plain_node(runner.node) if not runner.node.is_ephemeral_model else None
         self._ticket: Ticket | None = None
         self._seconds = 0.0
+        self._sent: tuple[str, ...] = ()
         self._stock: dict[str, Any] = {}
         self._replace("compile", self._compile)
         if self._plain:
@@ -69,10 +70,11 @@ class _Seam:
                 yield
         finally:
             parents = getattr(self._runner.node.depends_on, "nodes", ())
+            self._sent = tuple(statement for statement in statements if _WORDS_OF_A_WRITE.search(statement))
             if self._graph and not self._graph.plugin_sources.isdisjoint(parents):
                 self._run.saw_statements(None)
-            elif writes := [statement for statement in statements if _WORDS_OF_A_WRITE.search(statement)]:
-                self._run.saw_statements(writes)
+            elif self._sent:
+                self._run.saw_statements(self._sent)
 
     @contextmanager
     def _timed(self) -> Iterator[None]:
@@ -89,7 +91,9 @@ class _Seam:
 
     def _describe(self, compiled: Any) -> Node:
         assert self._graph is not None
-        return self._graph.nodes.describe(compiled)
+        node = self._graph.nodes.describe(compiled)
+        node.sent_while_rendering = self._sent
+        return node
 
     def _safe_run(self, manifest: Any) -> Any:
         result = self._stock["safe_run"](manifest)
@@ -153,6 +157,9 @@ class _BuildSeam(_Seam):
     def _execute(self, compiled: Any, manifest: Any) -> Any:
         runner, run = self._runner, self._run
         ticket = self._decide(compiled)
+        if ticket.action == "clone" or (ticket.node.kind == "snapshot" and not self._sent):
+            # Rendering may have begun a transaction, and a clone is one of its own.
+            run.guard("end a transaction", partial(standing_in.commit, runner), None)
         if ticket.node.kind == "snapshot" and ticket.action != "clone":
             self._pre_clone(compiled, manifest)
             ticket = self._decide(compiled) if self._pre_cloned_from else ticket

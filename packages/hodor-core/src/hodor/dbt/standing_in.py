@@ -48,6 +48,12 @@ def refresh_version_pointer(runner: Any, node: Any, manifest: Any) -> None:
         runner.adapter.cache_added(pointer.incorporate(dbt_created=True))
 
 
+def commit(runner: Any) -> None:
+    connection = runner.adapter.connections.get_if_exists()
+    if connection is not None and connection.transaction_open:
+        runner.adapter.commit_if_has_connection()
+
+
 def result(node: Any, verb: str, message: str, *, status_reused: bool) -> Any:
     return RunResult(
         node=node,
@@ -73,8 +79,6 @@ def _run(runner: Any, node: Any, manifest: Any, *templates: str) -> None:
     try:
         for template in templates:
             get_rendered(template, context, node)
-            connection = adapter.connections.get_if_exists()
-            if connection is not None and connection.transaction_open:
-                adapter.commit_if_has_connection()
+            commit(runner)
     finally:
         adapter.post_model_hook(context["config"], token)

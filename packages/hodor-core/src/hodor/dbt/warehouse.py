@@ -6,7 +6,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from hodor.engine.workers import on_worker_thread
+
 _CONNECTION_NAME = "hodor"
+_UNUSABLE = ("closed", "fail")
 
 
 class AdapterWarehouse:
@@ -21,7 +24,8 @@ class AdapterWarehouse:
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         connections = self._adapter.connections
         connection = connections.get_if_exists()
-        if connection is None or connection.name == _CONNECTION_NAME:
+        # dbt keeps connections by thread id, so a new thread can find the closed one of a thread that ended.
+        if connection is None or connection.name == _CONNECTION_NAME or connection.state in _UNUSABLE:
             connection = connections.set_connection_name(_CONNECTION_NAME)
             if not any(connection is known for known in self._opened):
                 self._opened.append(connection)

@@ -67,6 +67,13 @@ class Assessor:
             facts.query = context.analysis.of_node(node, last)
         effects = effects_of(context, node.hooks, node.relation) if node.hooks else Effects()
         effects.unknown |= bool(node.opaque_hook)
+        if node.sent_while_rendering:
+            sent = effects_of(context, node.sent_while_rendering, node.relation)
+            if sent.unknown or sent.writes or sent.annotates:
+                # It may not be committed yet, so no version shows it, and only a build would commit it.
+                cause = "it writes to the warehouse while it renders"
+                facts.obstacle = Decision(Reason.UNKNOWN_UPSTREAM, cause, ("a statement in its template",))
+                effects.include(sent)
         assessment = Assessment(facts, last, started_ms, effects)
         if node.partial:
             return assessment

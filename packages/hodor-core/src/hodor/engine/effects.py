@@ -21,6 +21,11 @@ class Effects:
     """What the statements read that write the node's own relation, or set up its session."""
     scripts: dict[str, tuple[Statement, ...]] = field(default_factory=dict)
 
+    def include(self, other: Effects) -> None:
+        self.unknown |= other.unknown
+        self.writes |= other.writes
+        self.annotates |= other.annotates
+
 
 def effects_of(context: Context, texts: Iterable[str], own: Relation | None = None) -> Effects:
     effects = Effects(scripts=dict(map(context.analysis.script, texts)))

@@ -67,19 +67,23 @@ class Environments:
         newest = next((build for build in builds if build.record.target_name == self._base), None)
         return newest if newest and self._is_intact(newest, node) else None
 
-    def clone(self, source: Build, target: Relation) -> None:
+    def clone(self, source: Build, node: Node) -> None:
         probe = self._context.catalog.probe
         assert isinstance(probe, SupportsClone) and source.notes.relation and source.record.data_version
+        assert node.relation and node.spelled
         # Only the base's own tables can be counted on to stay.
         independent = source.record.target_name != self._base or source.record.action == "clone"
         # dbt-databricks replaces a seed in place, which a shallow clone refuses.
         independent |= source.record.resource_type == "seed"
         try:
             probe.clone(
-                source.notes.relation, target, version=source.record.data_version, independent=independent
+                source.notes.relation,
+                node.spelled,
+                version=source.record.data_version,
+                independent=independent,
             )
         finally:
-            self._context.catalog.built(target)
+            self._context.catalog.built(node.relation)
 
     def base_relation(self, unique_id: str) -> Relation | None:
         """Where the base keeps a node. Notes tell, so this holds whichever release wrote them."""

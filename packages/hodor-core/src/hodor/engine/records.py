@@ -90,7 +90,9 @@ def _notes(ticket: Ticket, outcome: Outcome, context: Context | None, verdict: V
         facts = ticket.assessment.facts
         for name in decision.blame:
             found = facts.inputs.get(name) or facts.view_inputs.get(name)
-            if found and found.relation and (owner := context.graph.owner(found.relation)):
+            relation = found.relation if found else None
+            owner = context.graph.owner(relation) if relation else None
+            if owner := owner or context.graph.source(relation or name.removeprefix("file ")):
                 owners[name] = owner
     stands_in = source if ticket.action != "build" else None
     borrowed = stands_in and ticket.assessment and stands_in is not ticket.assessment.last

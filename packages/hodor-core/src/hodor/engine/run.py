@@ -113,10 +113,10 @@ class Run:
 
     def clone(self, ticket: Ticket, adopt: Callable[[], None]) -> bool:
         """Carry out a clone and let dbt `adopt` the table. On failure the ticket becomes a build's."""
-        engine, source, relation = self._engine, ticket.source, ticket.node.relation
-        assert engine and source and relation
+        engine, source = self._engine, ticket.source
+        assert engine and source
         try:
-            engine.environments.clone(source, relation)
+            engine.environments.clone(source, ticket.node)
             adopt()
         except Exception as error:
             self._failed(f"Could not clone {source.place}, so it builds: {describe(error)}", describe(error))
@@ -133,9 +133,9 @@ class Run:
         def attempt(environments: Environments) -> str:
             node = describe_node()
             source = environments.starting_point(node)
-            if source is None or node.relation is None:
+            if source is None:
                 return ""
-            environments.clone(source, node.relation)
+            environments.clone(source, node)
             adopt()
             return source.place
 

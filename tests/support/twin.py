@@ -1,0 +1,118 @@
+"""Takes two copies of a project through a suite's rounds, one with hodor and one without.
+
+A suite is one project, so that its cases share each start of dbt:
+
+    project                more keys for dbt_project.yml
+    rounds                 `dbt`: a command; optionally `env`, `plain_dbt` (the plain side's command) and
+                           `save_state` (a folder for a copy of target/)
+    cases.NAME.ROUND       before it, `files` to write (null deletes) and `sql` to run; after it, `expect`
+                           (node: action or reason). `errors: true` lets a node error.
+    cases.NAME.compare     false where the case is meant to differ from plain dbt
+
+CASE stands for the case's name. Sources called as source('raw', 'x') are declared. Columns that end in
+_stamp, and a snapshot's own, are compared only for null.
+"""
+
+import json
+import re
+import shutil
+from collections import Counter, defaultdict
+
+import duckdb
+import yaml
+
+from tests.support.project import Project
+
+_SOURCE = re.compile(r"source\('raw', '(\w+)'\)")
+_STAMP = re.compile(r"_stamp$|^dbt_(scd_id|updated_at|valid_from|valid_to)$")
+
+
+def load(path):
+    suite = yaml.safe_load(path.read_text())
+    suite["cases"] = {
+        name: json.loads(json.dumps(case).replace("CASE", name)) for name, case in suite["cases"].items()
+    }
+    return suite
+
+
+def play(suite, folder):
+    """What went wrong, by case. The key None holds what belongs to no case."""
+    cases, faults = suite["cases"], defaultdict(list)
+    plain = Project(folder / "plain", config=suite.get("project"), env={"HODOR_MODE": "off"})
+    hodor = Project(folder / "hodor", config=suite.get("project"))
+
+    def owner(name):
+        return max((case for case in cases if case in name.lower()), key=len, default=None)
+
+    for number, round_ in enumerate(suite["rounds"], start=1):
+        steps = {name: case.get(str(number), {}) for name, case in cases.items()}
+        theirs = _run(plain, round_.get("plain_dbt", round_["dbt"]), round_, steps.values())
+        ours = _run(hodor, round_["dbt"], round_, steps.values())
+        assert ours.results and theirs.results, ours.output
+        found = [(None, warning) for warning in ours.warnings]
+        differing = _differences(_outcomes(theirs), _outcomes(ours))
+        differing += _differences(contents(plain), contents(hodor))
+        found += [(owner(n), text) for n, text in differing if cases.get(owner(n), {}).get("compare", True)]
+        if ours.exit_code != theirs.exit_code:
+            found.append((None, f"exit code {ours.exit_code}, but {theirs.exit_code} in plain dbt"))
+        for name, step in steps.items():
+            for node, wanted in step.get("expect", {}).items():
+                got = (ours.actions.get(node), ours.reasons.get(node))
+                if wanted not in got:
+                    found.append((name, f"{node}: expected {wanted}, got {got}"))
+        for node, row in theirs.results.items():
+            if row["status"] == "error" and not steps.get(owner(node), {}).get("errors"):
+                found.append((owner(node), f"{node} errors in plain dbt: {row['message']}"))
+        for case, text in found:
+            faults[case].append(f"round {number}: {text}")
+    return faults
+
+
+def contents(project):
+    """Every relation's kind, comment, columns and rows."""
+    found = {}
+    with duckdb.connect(project.root / "wh.duckdb", config={"file_search_path": str(project.root)}) as db:
+        listed = db.execute(
+            "select table_schema, table_name, table_type, table_comment"
+            " from information_schema.tables where table_catalog = 'wh'"
+        ).fetchall()
+        for schema, name, *about in listed:
+            relation = f'"{schema}"."{name}"'
+            try:
+                columns = [row[:2] for row in db.execute(f"describe {relation}").fetchall()]
+                cells = [f'"{c}" is null' if _STAMP.search(c) else f'"{c}"::varchar' for c, _ in columns]
+                rows = Counter(db.execute(f"select {', '.join(cells)} from {relation}").fetchall())
+                found[relation] = (about, columns, rows)
+            except duckdb.Error as error:
+                found[relation] = type(error).__name__
+    return found
+
+
+def _run(project, command, round_, steps):
+    for step in (round_, *steps):
+        project.write(step.get("files", {}))
+    files = [
+        path for part in ("models", "snapshots", "tests") for path in (project.root / part).rglob("*.sql")
+    ]
+    tables = sorted({name for path in files for name in _SOURCE.findall(path.read_text())})
+    project.write(
+        {"models/_raw.yml": {"sources": [{"name": "raw", "tables": [{"name": t} for t in tables]}]}}
+    )
+    project.sql(
+        ";".join(["create schema if not exists raw", *(s["sql"] for s in (round_, *steps) if "sql" in s)])
+    )
+    if "save_state" in round_:
+        shutil.copytree(project.root / "target", project.root / round_["save_state"])
+    return project.dbt(command, **round_.get("env", {}))
+
+
+def _outcomes(run):
+    return {name: (row["status"], row["failures"] or 0) for name, row in run.results.items()}
+
+
+def _differences(theirs, ours):
+    return [
+        (name, f"{name} is {ours.get(name)}, but {theirs.get(name)} in plain dbt")
+        for name in sorted(theirs.keys() | ours.keys())
+        if theirs.get(name) != ours.get(name)
+    ]

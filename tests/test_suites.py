@@ -1,0 +1,15 @@
+"""The scenarios in suites/: after each round, the warehouse and the results are plain dbt's."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support import twin
+
+SUITES = sorted((Path(__file__).parent / "suites").glob("*.yml"))
+
+
+@pytest.mark.parametrize("path", SUITES, ids=lambda path: path.stem)
+def test_suite(path, tmp_path):
+    faults = twin.play(twin.load(path), tmp_path)
+    assert not faults, "\n".join(f"{case}: {text}" for case, texts in faults.items() for text in texts)
