@@ -1,0 +1,140 @@
+"""`uv run nox` runs every default session; `uv run nox -l` lists them all."""
+
+import os
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv"
+nox.options.reuse_venv = "yes"
+
+PARALLEL = ("-n", "2", "--dist", "loadfile")
+DUCKDB = ("--group", "dev", "--group", "test")
+# The tests that need another adapter, or build an environment of their own.
+ELSEWHERE = ("tests/postgres", "tests/databricks", "tests/test_install.py", "tests/ecosystem")
+# Enough to cross every seam with dbt.
+ON_NEWEST_DBT = ("tests/test_suites.py", "tests/test_runs.py", "tests/test_tuning.py")
+WORKSPACE_VARIABLES = [f"HODOR_TEST_DATABRICKS_{name}" for name in ("HOST", "HTTP_PATH", "TOKEN", "CATALOG")]
+
+
+def sync(session: nox.Session, *what: str) -> None:
+    session.env["DO_NOT_TRACK"] = "1"
+    place = {"UV_PROJECT_ENVIRONMENT": session.virtualenv.location}
+    python = f"--python={session.virtualenv.location}"
+    session.run_install("uv", "sync", "--quiet", "--no-default-groups", python, *what, env=place)
+
+
+def add(session: nox.Session, *requirements: str) -> None:
+    """Install on top of the workspace's environment, keeping the parser that needs no download."""
+    overrides = Path(session.create_tmp(), "overrides.txt")
+    overrides.write_text("dbt-core-experimental-parser==2.0.0a4\n")
+    session.install(
+        "--quiet", "--no-config", "--compile-bytecode", "--overrides", str(overrides), *requirements
+    )
+
+
+def pytest(session: nox.Session, *arguments: str) -> None:
+    session.run("pytest", "-q", *arguments, *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """ruff, mypy --strict and import-linter."""
+    sync(session, "--all-packages", "--all-extras", "--group", "lint", "--group", "test")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session
+@nox.parametrize(
+    ("name", "needs"),
+    [
+        nox.param("hodor-core", ["duckdb"], id="core"),
+        nox.param("hodor-store-duckdb", ["dbt-duckdb>=1.12,<1.13"], id="duckdb"),
+        nox.param("hodor-store-postgres", ["dbt-postgres>=1.11,<1.13"], id="postgres"),
+        nox.param("hodor-store-delta", [], id="delta"),
+    ],
+)
+def package(session: nox.Session, name: str, needs: list[str]) -> None:
+    """One package's own tests, with none of its siblings installed."""
+    session.env["DO_NOT_TRACK"] = "1"
+    core, own = "packages/hodor-core", f"packages/{name}"
+    session.install("--quiet", "--group", "test", "-e", core, "-e", own, *needs)
+    pytest(session, f"{own}/tests", *PARALLEL)
+
+
+@nox.session
+def duckdb(session: nox.Session) -> None:
+    """End to end through dbt-duckdb, on dbt-core 1.12.0."""
+    sync(session, *DUCKDB)
+    pytest(session, "tests", *(f"--ignore={path}" for path in ELSEWHERE), *PARALLEL)
+
+
+@nox.session
+def newest_dbt(session: nox.Session) -> None:
+    """End to end through dbt-duckdb, on the newest dbt-core 1.12."""
+    sync(session, *DUCKDB)
+    add(
+        session,
+        "--upgrade-package=dbt-core",
+        "--upgrade-package=dbt-common",
+        "--upgrade-package=dbt-adapters",
+        "dbt-core>1.12.0,<1.13",
+    )
+    pytest(session, *ON_NEWEST_DBT, "-n", "2")
+
+
+@nox.session
+def postgres(session: nox.Session) -> None:
+    """End to end through dbt-postgres. Skips without Postgres' server programs, except in CI."""
+    sync(session, *DUCKDB, "--all-packages", "--all-extras", "--group", "postgres", "--group", "databricks")
+    pytest(session, "tests/postgres", *PARALLEL)
+
+
+@nox.session
+def databricks(session: nox.Session) -> None:
+    """End to end through dbt-databricks, against the stand-in on loopback."""
+    sync(session, *DUCKDB, "--group", "databricks")
+    session.env.update(dict.fromkeys(WORKSPACE_VARIABLES))
+    pytest(session, "tests/databricks", *PARALLEL)
+
+
+@nox.session
+def install(session: nox.Session) -> None:
+    """Install from wheels and from a git URL, outside the checkout, and reuse a model."""
+    session.install("--quiet", "--group", "test", "pyyaml")
+    pytest(session, "tests/test_install.py", "-n", "2")
+
+
+@nox.session
+def ecosystem(session: nox.Session) -> None:
+    """Dagster, and dbt's own artifacts and commands, after a fully reused run."""
+    sync(session, *DUCKDB)
+    add(session, "dagster-dbt", "dbt-core==1.12.0")
+    pytest(session, "tests/ecosystem", "-n", "2")
+
+
+@nox.session(default=False)
+def workspace(session: nox.Session) -> None:
+    """The Databricks tests against a real workspace."""
+    if missing := [name for name in WORKSPACE_VARIABLES if not os.environ.get(name)]:
+        session.skip(f"set {', '.join(missing)}")
+    sync(session, *DUCKDB, "--group", "databricks")
+    pytest(session, "tests/databricks")
+
+
+@nox.session(default=False)
+def long_histories(session: nox.Session) -> None:
+    """Many more random projects and histories than the quick test tries."""
+    sync(session, *DUCKDB)
+    session.env["HODOR_LONG_HISTORIES"] = os.environ.get("HODOR_LONG_HISTORIES", "25")
+    pytest(session, "tests/test_random_histories.py", "-s")
+
+
+@nox.session(default=False)
+def bench(session: nox.Session) -> None:
+    """The benchmarks of docs/performance.md. Name rows after `--` to run only those."""
+    sync(session, *DUCKDB, "--all-packages", "--group", "postgres", "--group", "databricks")
+    session.run("python", "-m", "benchmarks", *session.posargs)

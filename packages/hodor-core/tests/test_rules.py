@@ -1,0 +1,151 @@
+"""The decision as a pure function. Each test starts from a table whose every fact is as recorded."""
+
+from dataclasses import replace
+
+import msgspec
+import pytest
+
+from hodor import Record
+from hodor.facts import Decision, Facts, Input, Reason, Target, ViewInput
+from hodor.node import Node
+from hodor.policy import Policy
+from hodor.rules import decide
+from hodor.stored import Build, Evidence, Generation, Notes
+
+HOUR = 3_600_000
+SAME = {"a": Input("data", "a1"), "b": Input("data", "b1", generation=Generation("g1", ""))}
+NEW_A = SAME | {"a": Input("data", "a2")}
+
+
+def decision(*, node=None, policy=None, evidence=None, upstreams=None, age=HOUR, history=True, **facts):
+    node = Node(
+        **{"unique_id": "model.p.m", "resource_type": "model", "kind": "table", "key": "m"} | (node or {}),
+        policy=replace(Policy(lag_tolerance=0), **policy or {}),
+    )
+    now = {"code_hash": "code", "config_hash": "config", "target": Target(True, "v1"), "inputs": SAME}
+    record = Record(*[""] * 13, text_hash="text", code_hash="code", config_hash="config", data_version="v1")
+    stored = Evidence(
+        generation=Generation("own", ""), reusable=True, settled=True, generations={"b": Generation("g1", "")}
+    )
+    upstreams = {"a": "a1", "b": "b1"} if upstreams is None else upstreams
+    last = Build(record, Notes(), msgspec.structs.replace(stored, **evidence or {}), upstreams, None, 0)
+    return decide(Facts(node=node, **now | facts), last if history else None, age)
+
+
+# In the order in which they win.
+CAUSES = [
+    ("full_refresh", {"node": {"full_refresh": True}}),
+    ("unsupported", {"node": {"unsupported": "it is a Python model"}}),
+    ("no_history", {"history": False}),
+    ("relation_missing", {"target": Target(False)}),
+    ("code_changed", {"code_hash": "edited"}),
+    ("config_changed", {"config_hash": "edited"}),
+    ("target_modified", {"target": Target(True, "v2")}),
+    ("unknown_upstream", {"inputs": {"c": Input("data", None)}}),
+    ("upstream_code_changed", {"inputs": {"view v": Input("code", "edited")}}),
+    ("not_settled", {"evidence": {"settled": False}}),
+    ("new_upstream_data", {"inputs": {"a": Input("data", "a2")}}),
+    ("volatile_sql", {"inputs": {"now()": Input("volatile", "later")}}),
+    ("no_new_data", {}),
+]
+
+
+@pytest.mark.parametrize("first", range(len(CAUSES)), ids=[reason for reason, _ in CAUSES])
+def test_the_first_match_decides(first):
+    merged = {"inputs": SAME}
+    for _, cause in reversed(CAUSES[first:]):
+        merged |= {k: merged.get(k, {}) | v if isinstance(v, dict) else v for k, v in cause.items()}
+    assert decision(**merged).reason == CAUSES[first][0]
+
+
+@pytest.mark.parametrize(
+    ("age", "reason"),
+    [(2 * HOUR - 1, "within_lag_tolerance"), (2 * HOUR, "new_upstream_data"), (-HOUR, "new_upstream_data")],
+)
+def test_the_lag_runs_from_the_last_build(age, reason):
+    assert decision(policy={"lag_tolerance": 7200}, inputs=NEW_A, age=age).reason == reason
+
+
+def test_a_lag_says_when_it_runs_out():
+    held = decision(policy={"lag_tolerance": 9000}, inputs=NEW_A)
+    assert held == Decision(
+        Reason.WITHIN_LAG_TOLERANCE,
+        "a changed, but its lag of 2h30m runs for another 1h30m",
+        ("a",),
+        9_000_000,
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        (
+            {"inputs": SAME | {"b": Input("data", "b2", generation=Generation("g2", ""))}},
+            "upstream_code_changed",
+        ),
+        ({"inputs": SAME | {"b": Input("data", "b2", generation=Generation("", "b2"))}}, "new_upstream_data"),
+        ({"inputs": {"a": SAME["a"], "elsewhere": Input("data", "b1")}}, "new_upstream_data"),
+        ({"inputs": NEW_A, "node": {"kind": "test"}}, "new_upstream_data"),
+    ],
+    ids=["code upstream", "parent built unseen", "ref points elsewhere", "a test"],
+)
+def test_what_no_lag_holds_back(changes, reason):
+    assert (
+        decision(policy={"lag_tolerance": 1e9, "require_fresh_data_from": "all"}, **changes).reason == reason
+    )
+
+
+def test_new_code_upstream_with_the_same_output_wakes_nobody():
+    assert decision(inputs=SAME | {"b": Input("data", "b1", generation=Generation("g2", ""))}).reuse
+
+
+@pytest.mark.parametrize(
+    ("static", "reason"), [(False, "waiting_for_all_upstreams"), (True, "new_upstream_data")]
+)
+def test_waiting_for_all_but_not_for_seeds(static, reason):
+    inputs = NEW_A | {"b": SAME["b"]._replace(static=static)}
+    assert decision(policy={"require_fresh_data_from": "all"}, inputs=inputs).reason == reason
+
+
+def test_an_input_that_was_unknown_and_still_is_never_matches():
+    assert decision(inputs={"a": Input("data", None)}, upstreams={"a": None}).reason == "unknown_upstream"
+
+
+def test_a_node_that_failed_its_shadow_check_is_not_reused():
+    assert decision(evidence={"distrusted": True}).reason == "shadow_mismatch"
+
+
+@pytest.mark.parametrize(
+    ("config", "reason"), [({}, "no_new_data"), ({"grants": {"select": "x"}}, "target_modified")]
+)
+def test_grants_count_only_where_dbt_manages_them(config, reason):
+    assert decision(node={"config": config}, target=Target(True, "v1", grants="other")).reason == reason
+
+
+@pytest.mark.parametrize(
+    ("now", "star", "reason"),
+    [
+        ((("a", "int"),), True, "view_unchanged"),
+        ((("a", "int"), ("b", "int")), True, "select_star_view"),
+        (None, True, "select_star_view"),
+        ((("a", "text"),), False, "upstream_columns_changed"),
+        ((("b", "int"),), False, "upstream_columns_changed"),
+    ],
+)
+def test_views(now, star, reason):
+    found = decision(
+        node={"kind": "view"},
+        inputs={},
+        view_inputs={"t": ViewInput(now, star)},
+        evidence={"columns_read": {"t": (("a", "int"),)}},
+    )
+    assert found.reason == reason
+
+
+def test_a_view_whose_ref_points_elsewhere_has_changed_code():
+    found = decision(
+        node={"kind": "view"},
+        view_inputs={"ci.t": ViewInput((), False)},
+        evidence={"columns_read": {"prod.t": ()}},
+    )
+    assert found.reason == "code_changed"
