@@ -1,0 +1,37 @@
+"""Patches that take waste out of dbt without changing a result. `hodor_tune_dbt` turns them all off."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from importlib import import_module
+
+import click
+from dbt_common.events.base_types import EventLevel
+from dbt_common.events.functions import fire_event
+from dbt_common.events.types import Note
+
+# Imported one by one, so that a name that dbt has dropped costs only the patches that need it.
+_MODULES = ("interpreter", "templates", "messages", "logs", "artifacts")
+_TUNED = "hodor.tuned"
+
+
+def tune_command() -> None:
+    """Apply the patches that fit this dbt, until the running command ends. Never raises."""
+    command = click.get_current_context(silent=True)
+    if command is None or command.meta.get(_TUNED):
+        return
+    command.meta[_TUNED] = True
+    stack = command.with_resource(ExitStack())
+    applied, skipped = [], []
+    for module in _MODULES:
+        try:
+            for patch in import_module(f"{__name__}.{module}").PATCHES:
+                if unexpected := patch.unexpected():
+                    skipped.append(f"{patch.name} ({unexpected[0]} differs)")
+                else:
+                    stack.enter_context(patch.apply())
+                    applied.append(patch.name)
+        except Exception as error:
+            skipped.append(f"{module} ({type(error).__name__}: {error})")
+    report = f"dbt-hodor tuned: {', '.join(applied)}. Left as it is: {', '.join(skipped) or 'nothing'}."
+    fire_event(Note(msg=report), level=EventLevel.DEBUG)
