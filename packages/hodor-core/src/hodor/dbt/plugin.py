@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from importlib.util import find_spec
 from operator import attrgetter
+from types import SimpleNamespace
 from typing import Any
 
+import click
 import dbt.compilation
 import dbt.context.providers
 import dbt.task.run
@@ -15,7 +18,8 @@ from dbt.version import __version__ as dbt_version
 
 from hodor.dbt.output import scrubber, warn
 from hodor.dbt.project import rendered_target
-from hodor.settings import read_settings
+from hodor.dbt.tuning import tune_command
+from hodor.settings import Settings, read_settings
 
 _COMMANDS = ("run", "build", "test", "seed", "snapshot")
 _KNOWN_DBT = "1.12."
@@ -35,6 +39,7 @@ _SEAMS = (
 
 
 def install() -> None:
+    _tune_before_parsing()
     task_class = dbt.task.run.RunTask
     original = task_class.run
     if getattr(original, "by_hodor", False):
@@ -64,15 +69,33 @@ def why_inactive() -> str:
     return ""
 
 
+def _tune_before_parsing() -> None:
+    # Whatever goes wrong here goes wrong again when the session opens, which reports it.
+    with suppress(Exception):
+        started = click.get_current_context().obj
+        flags, chosen = started["flags"], started["profile"]
+        # A retry takes its target from the last run, later.
+        if flags.WHICH in _COMMANDS:
+            config = SimpleNamespace(args=flags, profile_name=chosen.profile_name, cli_vars=flags.VARS)
+            _tune(read_settings(rendered_target(config, chosen.target_name) or {}, os.environ))
+
+
+def _tune(settings: Settings) -> None:
+    if settings.tune_dbt and settings.mode != "off" and not why_inactive():
+        tune_command()
+
+
 def _open_session(task: Any) -> Any:
     profile = {}
     try:
         profile = dict(rendered_target(task.config, task.config.target_name) or {})
-        if read_settings(profile, os.environ).mode == "off":
+        settings = read_settings(profile, os.environ)
+        if settings.mode == "off":
             return None
         if reason := why_inactive():
             warn(f"hodor is off: {reason}")
             return None
+        _tune(settings)
         from hodor.dbt.session import Session
 
         return Session(task, profile)
