@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from graphlib import TopologicalSorter
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,6 +21,7 @@ from hodor.dbt.graph import ManifestGraph
 from hodor.dbt.installation import Installation
 from hodor.dbt.patching import patched
 from hodor.dbt.plugin import why_inactive
+from hodor.dbt.project import creating_no_database
 from hodor.dbt.rendering import Previews, WouldQuery, watchable_adapter
 from hodor.dbt.session import deferring, graph_of, open_run
 from hodor.engine.inputs import Inputs
@@ -98,7 +100,7 @@ def _instead_of_build(
     answers: list[T] = []
 
     def run_task(task: Any) -> Any:
-        with _looking(task, warn, prefetch) as (run, graph):
+        with creating_no_database(task.config), _looking(task, warn, prefetch) as (run, graph):
             answers.append(work(task, run, graph))
         return None
 
@@ -113,7 +115,7 @@ def _instead_of_build(
 
 
 def _parse_cache(arguments: Sequence[str]) -> list[str]:
-    given = dict(zip(arguments, arguments[1:], strict=False)).get("--project-dir")
+    given = dict(pairwise(arguments)).get("--project-dir")
     cache = Path(given or default_project_dir(), "target", "partial_parse.msgpack")
     return ["--partial-parse-file-path", str(cache)] if cache.is_file() else []
 

@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from hodor.engine.workers import on_worker_thread
-
 _CONNECTION_NAME = "hodor"
 _UNUSABLE = ("closed", "fail")
 

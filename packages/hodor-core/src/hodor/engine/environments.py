@@ -61,6 +61,8 @@ class Environments:
             return None
         if node.kind not in ("incremental", "snapshot") or node.full_refresh or node.partial:
             return None
+        if node.has_constraints:
+            return None
         if wanted == "if_missing" and not isinstance(self._context.state(node.relation), Missing):
             return None
         builds = self._context.history.builds_of(node.unique_id)

@@ -190,7 +190,7 @@ class Inputs:
             if value.computed_on:
                 reach.volatile.add(value)
             else:
-                reach.stamps.add(Stamp(value, frozenset(value.columns), value.daily))
+                reach.stamps.add(Stamp(value, frozenset(value.columns), value.daily or value.as_date))
         for index, read in enumerate(facts.reads):
             if read.kind != "relation":
                 self._add_call(reach, read, query.functions, done)

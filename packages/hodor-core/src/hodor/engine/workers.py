@@ -17,11 +17,6 @@ from hodor.values import HodorError
 T = TypeVar("T")
 _POLL_SECONDS = 0.2
 _HUNG_CALLS_TOLERATED = 1
-_THREAD_PREFIX = "hodor-"
-
-
-def on_worker_thread() -> bool:
-    return threading.current_thread().name.startswith(_THREAD_PREFIX)
 
 
 class Pending(Generic[T]):
@@ -69,7 +64,7 @@ class Workers:
             self._unfinished += 1
             self._calls.put((call, pending))
             if len(self._threads) < min(self._size, self._unfinished) and not self._closed:
-                name = f"{_THREAD_PREFIX}{self._name}-{len(self._threads)}"
+                name = f"hodor-{self._name}-{len(self._threads)}"
                 thread = threading.Thread(
                     target=self._context.copy().run, args=[self._work], name=name, daemon=True
                 )
