@@ -30,7 +30,7 @@ class Notes(Struct, frozen=True, omit_defaults=True):
     blame: tuple[str, ...] = ()
     """The inputs, functions or config keys behind the reason."""
     owners: dict[str, str] = field(default_factory=dict)
-    """The nodes that build the inputs in `blame`."""
+    """The nodes that build the inputs in `blame`, or the sources that name them."""
     seconds: float = 0
     """How long the build took; for a reuse or a clone, how long the build that it spared had taken."""
     due_ms: int | None = None

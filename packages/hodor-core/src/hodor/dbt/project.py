@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from dbt.adapters.factory import adapter_management, get_adapter, register_adapter
@@ -39,6 +41,20 @@ def rendered_target(config: Any, target_name: str) -> Mapping[str, Any] | None:
 
 
 @contextmanager
+def creating_no_database(config: Any) -> Iterator[None]:
+    """An embedded warehouse creates its file as it connects. An empty one elsewhere answers the same."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        for place in (config.credentials, *(getattr(config.credentials, "attach", None) or ())):
+            path = getattr(place, "path", None)
+            # A colon after the drive marks a service or a connection string, and so does an equals sign.
+            if isinstance(path, str) and not {":", "="} & set(path.removeprefix(Path(path).drive)):
+                file = Path(path).expanduser()
+                if not file.exists() and file.parent.is_dir():
+                    place.path = str(Path(scratch, file.name))
+        yield
+
+
+@contextmanager
 def open_project(arguments: Sequence[str]) -> Iterator[tuple[Any, Any]]:
     """Yield dbt's config and an unconnected adapter, given flags such as `--target`. Writes no file."""
     load_dotenv(find_dotenv(usecwd=True), override=False)
@@ -50,6 +66,6 @@ def open_project(arguments: Sequence[str]) -> Iterator[tuple[Any, Any]]:
     profile = load_profile(flags.PROJECT_DIR, flags.VARS, flags.PROFILE, flags.TARGET)
     project = load_project(flags.PROJECT_DIR, False, profile, flags.VARS, require_vars=False)
     config = RuntimeConfig.from_parts(project, profile, flags)
-    with adapter_management():
+    with creating_no_database(config), adapter_management():
         register_adapter(config, get_mp_context())
         yield config, get_adapter(config)
