@@ -9,9 +9,12 @@ from typing import Any
 import click
 
 from hodor.cli.ddl import ddl
+from hodor.cli.doctor import doctor
 from hodor.cli.explain import explain
 from hodor.cli.masking import Masker
+from hodor.cli.plan import plan
 from hodor.cli.prune import prune
+from hodor.cli.report import report
 from hodor.cli.terminal import one_message
 
 
@@ -37,5 +40,5 @@ def main() -> None:
     """See what hodor decided in your dbt runs, and look after its state table."""
 
 
-for _command in (ddl, explain, prune):
+for _command in (ddl, doctor, explain, plan, prune, report):
     main.add_command(_command)

@@ -13,7 +13,7 @@ from hodor.values import HodorError, Invocation, Scope
 
 _MOST_RUNS = 1_000_000
 _IDS_PER_QUERY = 1000
-_RECENT_RECORDS = 100_000
+_RECORDS_PER_QUERY = 30_000
 _WINDOW_GROWTH = 8
 
 
@@ -24,6 +24,11 @@ class Wanted(NamedTuple):
     until_ms: int
     builds_only: bool = True
     node_key: str | None = None
+
+    @classmethod
+    def before(cls, entry: Entry) -> Wanted:
+        """The build that a decision was compared with."""
+        return cls(entry.unique_id, entry.at_ms - 1, node_key=entry.record.node_key)
 
     def admits(self, entry: Entry) -> bool:
         return (
@@ -77,9 +82,34 @@ class Archive:
         count, since_ms = 0, 0
         for run in self.runs:
             count, since_ms = count + run.records, run.first_ms
-            if count > _RECENT_RECORDS:
+            if count > _RECORDS_PER_QUERY:
                 break
         return map(Entry.of, self._store.history(self.scope, since_ms))
+
+    def window(self, runs: Sequence[Invocation]) -> Iterator[Entry]:
+        """The records of some runs, each node's oldest first. Many are read a few nodes at a time."""
+        unread = {run.invocation_id: run.records for run in runs}
+        total, since_ms = sum(unread.values()), min((run.first_ms for run in runs), default=0)
+
+        def read(unique_ids: Sequence[str] | None) -> Iterator[Entry]:
+            for record in self._store.history(self.scope, since_ms, unique_ids=unique_ids):
+                if record.invocation_id in unread:
+                    unread[record.invocation_id] -= 1
+                    yield Entry.of(record)
+
+        if total <= _RECORDS_PER_QUERY:
+            yield from read(None) if runs else ()
+            return
+        done: set[str] = set()
+        for run in runs:
+            # Nodes come and go, so each run that still has unread records names more of them.
+            if unread[run.invocation_id] > 0:
+                nodes = sorted({entry.unique_id for entry in self.entries(run)} - done)
+                if not done:
+                    nodes = sorted({*nodes, *self.newest_builds})
+                done.update(nodes)
+                for unique_ids in _batches(nodes, _RECORDS_PER_QUERY * len(done) // total):
+                    yield from read(unique_ids)
 
     def find(self, wanted: Collection[Wanted]) -> dict[Wanted, Entry]:
         """Look back in growing steps, since most answers are recent."""
@@ -103,12 +133,13 @@ class Archive:
         by_node = defaultdict(list)
         for one in wanted:
             by_node[one.unique_id].append(one)
-        found = {}
+        found: dict[Wanted, Entry] = {}
         for unique_ids in _batches(list(by_node)):
             for entry in map(Entry.of, self._store.history(self.scope, since_ms, unique_ids=unique_ids)):
                 found |= {one: entry for one in by_node[entry.unique_id] if one.admits(entry)}
         return found
 
 
-def _batches(names: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (names[start : start + _IDS_PER_QUERY] for start in range(0, len(names), _IDS_PER_QUERY))
+def _batches(names: Sequence[str], size: int = _IDS_PER_QUERY) -> Iterator[Sequence[str]]:
+    size = max(1, min(size, _IDS_PER_QUERY))
+    return (names[start : start + size] for start in range(0, len(names), size))

@@ -40,6 +40,7 @@ def root_causes(
     """For those of `entries` that were built because of an input."""
     entries = [entry for entry in entries if entry.record.reason in _PASSED_ON]
     producers = _producers(archive, entries)
+    edits = _view_edits(archive, known, producers)
     roots: dict[Entry, list[Root]] = {}
     # Parents first, with a stack of its own: chains of models can be longer than Python's.
     stack, opened = [(entry, False) for entry in entries], set()
@@ -48,7 +49,8 @@ def root_causes(
         if parents_done:
             found: dict[str, Root] = {}
             for name in entry.notes.blame:
-                for root in _roots_behind(entry, name, producers[entry].get(name), roots, known):
+                edited = edits.get((entry, name))
+                for root in edited or _roots_behind(entry, name, producers[entry].get(name), roots, known):
                     found.setdefault(root.cause, root)
             roots[entry] = list(found.values())[:_MOST_ROOTS]
         elif entry in producers and entry not in opened:
@@ -101,9 +103,8 @@ def _roots_behind(
     elif roots.get(producer):
         for root in roots[producer]:
             yield Root(root.cause, (*root.through, producer.unique_id, *views))
-    elif producer.notes.kind == "view" and producer.record.reason != Reason.CODE_CHANGED:
-        # A view's version also covers the views and functions behind it.
-        yield _changed_view_behind(producer, known, views) or Root(f"{name} changed", views)
+    elif producer.notes.kind == "view" and entry.record.reason == Reason.UPSTREAM_CODE_CHANGED:
+        yield Root(f"{name}, or a view or function behind it, changed", views)
     else:
         yield Root(_what_happened(producer), views)
 
@@ -117,21 +118,36 @@ def _what_happened(build: Entry) -> str:
     return f"{name} was built ({': '.join(filter(None, (reason, build.notes.cause)))})"
 
 
-def _changed_view_behind(view: Entry, known: Mapping[str, Entry], below: tuple[str, ...]) -> Root | None:
-    for unique_id, path in _above(view, known):
-        other = known.get(unique_id)
-        if other and other.notes.kind == "view" and other.record.reason == Reason.CODE_CHANGED:
-            return Root(_what_happened(other), (*path, view.unique_id, *below))
-    return None
+def _view_edits(
+    archive: Archive, known: Mapping[str, Entry], producers: Mapping[Entry, Mapping[str, Entry]]
+) -> dict[tuple[Entry, str], list[Root]]:
+    """A view's version covers the views behind it, so find those edited since the reader's last build."""
+    suspects = [
+        (entry, name, Wanted(unique_id, entry.at_ms), path)
+        for entry, inputs in producers.items()
+        for name, view in inputs.items()
+        if view.notes.kind == "view" and entry.record.reason == Reason.UPSTREAM_CODE_CHANGED
+        for unique_id, path in [(view.unique_id, ()), *_above(view, known, (view.unique_id,))]
+        if unique_id in known and known[unique_id].notes.kind == "view"
+    ]
+    builds = archive.find({one for entry, _, view, _ in suspects for one in (view, Wanted.before(entry))})
+    edits: dict[tuple[Entry, str], list[Root]] = {}
+    for entry, name, view_build, path in suspects:
+        build, last = builds.get(view_build), builds.get(Wanted.before(entry))
+        if build and last and build.at_ms > last.at_ms and build.record.reason == Reason.CODE_CHANGED:
+            edits.setdefault((entry, name), []).append(Root(_what_happened(build), path))
+    return edits
 
 
 def _views_between(entry: Entry, owner: str, known: Mapping[str, Entry]) -> tuple[str, ...]:
     return next((path for unique_id, path in _above(entry, known) if unique_id == owner), ())
 
 
-def _above(entry: Entry, known: Mapping[str, Entry]) -> Iterator[tuple[str, tuple[str, ...]]]:
+def _above(
+    entry: Entry, known: Mapping[str, Entry], below: tuple[str, ...] = ()
+) -> Iterator[tuple[str, tuple[str, ...]]]:
     """What the node reads directly or through views, nearest first, each with the views on the way."""
-    queue: deque[tuple[Entry, tuple[str, ...]]] = deque([(entry, ())])
+    queue: deque[tuple[Entry, tuple[str, ...]]] = deque([(entry, below)])
     seen = set()
     while queue:
         child, path = queue.popleft()

@@ -44,6 +44,11 @@ class Entry:
         return self.notes.seconds if 0 <= self.notes.seconds < _LONGEST_BUILD_SECONDS else 0
 
     @property
+    def lags(self) -> bool:
+        """A clone of a table that had itself not caught up with its inputs."""
+        return self.record.action == "clone" and self.notes.cause.endswith("(within its lag)")
+
+    @property
     def outcome(self) -> str:
         """`build`, `clone`, `reuse`, or in shadow mode `could_reuse`."""
         if self.record.action in ("reuse", "clone"):

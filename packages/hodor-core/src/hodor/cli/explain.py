@@ -9,7 +9,6 @@ import click
 
 from hodor.cli.archive import Archive, Wanted
 from hodor.cli.causes import root_causes
-from hodor.cli.entries import Entry
 from hodor.cli.explanation import Explanation
 from hodor.cli.project import project_options, reading
 from hodor.cli.selection import UnknownNode, select
@@ -88,17 +87,13 @@ def _explanations(archive: Archive, run: Invocation, terms: Sequence[str]) -> li
         ]
         if not entries:
             raise UnknownNode(f"{' '.join(terms)} has no record in or before invocation {run.invocation_id}.")
-    before = {entry: _build_before(entry) for entry in entries if entry.record.reason != Reason.NO_HISTORY}
+    before = {entry: Wanted.before(entry) for entry in entries if entry.record.reason != Reason.NO_HISTORY}
     builds = archive.find(set(before.values()))
     roots = root_causes(archive, known, entries)
     return [
         Explanation(entry, builds.get(before[entry]) if entry in before else None, roots.get(entry, []))
         for entry in entries
     ]
-
-
-def _build_before(entry: Entry) -> Wanted:
-    return Wanted(entry.unique_id, entry.at_ms - 1, node_key=entry.record.node_key)
 
 
 def _list_runs(archive: Archive, limit: int, as_json: bool) -> None:

@@ -69,12 +69,11 @@ class Explanation:
         ):
             yield "cause", notes.cause
         for root in self.roots:
-            done = "cloned" if record.action == "clone" else "built"
-            yield "root cause", f"{done} because {root.cause}{_through(root.through)}"
+            yield "root cause", f"built because {root.cause}{_through(root.through)}"
         if notes.due_ms is not None:
             yield "due", when(notes.due_ms)
         if notes.cloned_from:
-            lagging = " (within its lag)" * notes.cause.endswith("(within its lag)")
+            lagging = " (within its lag)" * self.entry.lags
             yield "cloned" if record.action == "clone" else "replayed", f"from {notes.cloned_from}{lagging}"
         if notes.pre_cloned_from:
             yield "pre-cloned", f"from {notes.pre_cloned_from}"

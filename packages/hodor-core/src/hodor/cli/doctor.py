@@ -1,0 +1,166 @@
+"""`dbt-hodor doctor`"""
+
+from __future__ import annotations
+
+import platform
+import re
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, redirect_stdout, suppress
+from dataclasses import asdict, dataclass, field
+from importlib import metadata
+from typing import TYPE_CHECKING, NamedTuple
+
+import click
+
+from hodor.cli.masking import MASK, Masker
+from hodor.cli.project import installed, project_options
+from hodor.cli.terminal import counted, json_option, note, one_message, show, show_json, table
+from hodor.plugins import Plugins
+from hodor.settings import CORE_SETTINGS
+
+if TYPE_CHECKING:
+    from hodor.dbt.installation import Installation
+
+_DAY_MS = 86_400_000
+_PACKAGES = ("dbt-hodor", "hodor-core", "dbt-core", "dbt-adapters", "sqlglot")
+_PASSWORD_IN_CONNECTION_STRING = re.compile(r"(password\s*=).*", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass
+class _Findings:
+    project: str | None = None
+    target: str | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+    plugins: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, dict[str, str | None]] = field(default_factory=dict)
+    store: dict[str, str | bool] | None = None
+    unversioned_sources: dict[str, str] | None = None
+    """None if they could not be checked."""
+    problems: list[str] = field(default_factory=list)
+
+    def problem(self, message: str) -> None:
+        if (text := " ".join(one_message(message).split())) not in self.problems:
+            self.problems.append(text)
+
+
+class _Checks(NamedTuple):
+    found: _Findings
+    masker: Masker
+
+    @contextmanager
+    def attempt(self, failure: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.found.problem(f"{failure}: {self.masker.explain(error)}")
+
+
+@click.command()
+@json_option
+@project_options
+@click.pass_obj
+def doctor(masker: Masker, project: list[str], as_json: bool) -> None:
+    """Check the installation, the settings, the store and the sources."""
+    found = _Findings(versions={"python": platform.python_version()} | _versions(_PACKAGES))
+    with redirect_stdout(sys.stderr):
+        _examine(_Checks(found, masker), project)
+    if as_json:
+        show_json(asdict(found))
+    else:
+        show(_lines(found))
+    if found.problems:
+        raise click.exceptions.Exit(1)
+
+
+def _examine(checks: _Checks, project: Sequence[str]) -> None:
+    found = checks.found
+    from hodor.dbt.plugin import why_inactive
+
+    if inactive := why_inactive():
+        found.problem(f"hodor is off: {inactive}")
+    if "dbt-hodor" not in found.versions:
+        found.problem("dbt does not load hodor: hodor-core is installed without dbt-hodor.")
+    found.plugins = Plugins(lambda message: found.problem(checks.masker.mask(message))).found
+    has_probe = False
+    with checks.attempt("The project cannot be opened"), installed(project, found.problem) as installation:
+        found.project, found.target = installation.scope
+        adapter = installation.warehouse.adapter_type
+        found.versions |= _versions([f"dbt-{adapter}"])
+        found.settings = _settings(installation, checks.masker)
+        if not (has_probe := installation.probe is not None):
+            found.problem(f"No probe is installed for the {adapter} adapter, so everything builds.")
+        _check_store(checks, installation)
+    if has_probe and not inactive and found.store and found.store["readable"]:
+        from hodor.dbt.plan import unversioned_sources
+
+        note("Parsing the project and reading its sources' versions...")
+        with checks.attempt("The sources cannot be checked"):
+            sources = unversioned_sources(project, found.problem)
+            found.unversioned_sources = {name: checks.masker.mask(why) for name, why in sources.items()}
+
+
+def _versions(packages: Sequence[str]) -> dict[str, str]:
+    versions = {}
+    for package in packages:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions
+
+
+def _settings(installation: Installation, masker: Masker) -> dict[str, dict[str, str | None]]:
+    settings, declared = installation.settings, installation.plugins.settings
+    values: dict[str, object] = {name: getattr(settings, name) for name in CORE_SETTINGS}
+    values["store"] = installation.store_name()
+    if settings.allow_clones is None:
+        values["allow_clones"] = installation.scope.target != settings.defer_to_target
+    for name, text in settings.for_plugins.items():
+        secret = any(setting.secret for setting in declared if setting.name == name)
+        values[name] = MASK if secret else _PASSWORD_IN_CONNECTION_STRING.sub(rf"\1{MASK}", text)
+    return {
+        f"hodor_{name}": {
+            "value": None if value is None else masker.mask(_as_typed(value)),
+            "origin": settings.given[name].origin if name in settings.given else "default",
+        }
+        for name, value in values.items()
+    }
+
+
+def _as_typed(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _check_store(checks: _Checks, installation: Installation) -> None:
+    since_ms = int(time.time() * 1000) - installation.settings.lookback_days * _DAY_MS
+    with checks.attempt("The store cannot be read"), closing(installation.store(read_only=True)) as store:
+        state: dict[str, str | bool] = {"location": checks.masker.mask(store.location)}
+        checks.found.store = state
+        state.update(readable=False, writable=False)
+        list(store.latest(installation.scope, since_ms))
+        state["readable"] = True
+        with checks.attempt("The store cannot be written"), closing(installation.store()) as writer:
+            writer.check_writable()
+            state["writable"] = True
+
+
+def _lines(found: _Findings) -> Iterator[str]:
+    yield "dbt-hodor doctor" + (f": {found.project}/{found.target}" if found.project else "")
+    sections: dict[str, Sequence[Sequence[str]]] = {
+        "Versions": list(found.versions.items()),
+        "Plugins": list(found.plugins.items()) or [("none",)],
+        "Settings": [(n, s["value"] or "(not set)", f"{s['origin']}") for n, s in found.settings.items()],
+    }
+    if found.store:
+        checked = [(right, "yes" if found.store[right] else "NO") for right in ("readable", "writable")]
+        sections["Store"] = [("location", str(found.store["location"])), *checked]
+    for title, rows in sections.items():
+        yield from ("", title, *table(rows, "  ")) if rows else ()
+    yield from ("", "Sources")
+    if found.unversioned_sources:
+        yield "  These have no version, so what reads them always builds. A loaded_at_field gives one."
+        yield from table(list(found.unversioned_sources.items()), "  ")
+    else:
+        yield "  not checked" if found.unversioned_sources is None else "  none lacks a version"
+    yield from ("", f"{counted(len(found.problems), 'problem')}:" if found.problems else "No problems found.")
+    yield from (f"  - {problem}" for problem in found.problems)

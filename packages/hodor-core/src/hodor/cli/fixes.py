@@ -1,0 +1,55 @@
+"""What to do about a node that always builds."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from hodor.cli.entries import Entry, name_of
+from hodor.facts import Reason
+
+_FIXES = {
+    Reason.UNSUPPORTED: "hodor always builds this kind of node. If it is costly, select it less often.",
+    Reason.RELATION_MISSING: "Find what drops it: a hook, a clean-up job, or a parent's CASCADE.",
+    Reason.CODE_CHANGED: (
+        "If nobody edited it, its SQL renders differently each time. Make that stable, or set"
+        " state.compare_unrendered_code: true."
+    ),
+    Reason.CONFIG_CHANGED: "Keep values that differ from run to run out of that config.",
+    Reason.TARGET_MODIFIED: "Stop what writes it between builds, such as an on-run-end hook or another job.",
+    Reason.SELECT_STAR_VIEW: "List its columns instead of *.",
+    Reason.UPSTREAM_COLUMNS_CHANGED: "Keep the columns of that input the same from run to run.",
+    Reason.UNKNOWN_UPSTREAM: (
+        "Read that input through a source with a loaded_at_field or loaded_at_query, or load it into a table."
+    ),
+    Reason.UPSTREAM_CODE_CHANGED: "Find the code that keeps changing: `dbt-hodor explain -s {name}`.",
+    Reason.NOT_SETTLED: "Give it a unique_key, or a strict high-water mark, so that a rerun adds nothing.",
+    Reason.NEW_UPSTREAM_DATA: (
+        "Its inputs have new data every run. If it may be staler, raise state.lag_tolerance, or set"
+        " state.require_fresh_data_from: all."
+    ),
+    Reason.VOLATILE_SQL: (
+        "Use current_date where a day is enough, raise state.lag_tolerance, or set"
+        " state.evaluate_volatile_sql: false if the value does not matter."
+    ),
+    Reason.SHADOW_MISMATCH: "Name its hidden input with `-- depends_on:`, or make its row order irrelevant.",
+    Reason.HODOR_ERROR: "Run `dbt-hodor doctor`, and read hodor's warnings in dbt's log.",
+}
+
+
+def fix_for(entry: Entry, always_built: Collection[str]) -> str:
+    reason, notes = entry.record.reason, entry.notes
+    if reason in (Reason.NEW_UPSTREAM_DATA, Reason.UPSTREAM_CODE_CHANGED):
+        if leaders := [name_of(owner) for owner in notes.owners.values() if owner in always_built]:
+            return f"It follows {', '.join(leaders[:3])}. Start there."
+    if notes.kind == "test" and reason == Reason.NEW_UPSTREAM_DATA:
+        return "None needed: a test runs whenever its input has new data."
+    if notes.kind == "test" and reason == Reason.VOLATILE_SQL:
+        return "None needed if it tests recency. Otherwise use current_date, or a fixed value."
+    if "a hook" in notes.blame:
+        return "Move that hook's work into a model of its own, or into on-run-start."
+    if reason == Reason.UNKNOWN_UPSTREAM and "cannot be analysed" in notes.cause:
+        return "Rewrite the part that cannot be analysed, or move it into a small model of its own."
+    fix = next(
+        (text for known, text in _FIXES.items() if known == reason), "See `dbt-hodor explain -s {name}`."
+    )
+    return fix.format(name=name_of(entry.unique_id))

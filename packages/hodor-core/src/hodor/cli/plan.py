@@ -1,0 +1,122 @@
+"""`dbt-hodor plan`"""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING
+
+import click
+
+from hodor.cli.entries import name_of
+from hodor.cli.project import installed, project_options
+from hodor.cli.terminal import counted, json_option, note, progress, show, show_json, table, warn
+from hodor.parsing import format_duration
+
+if TYPE_CHECKING:
+    from hodor.dbt.plan import Planned
+
+_NOTHING_TO_DO = 3
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("build_flags", nargs=-1, type=click.UNPROCESSED, metavar="[DBT BUILD FLAGS]...")
+@click.option("--selection", is_flag=True, help="Print only a selection for `dbt build -s`.")
+@click.option("--exit-code", is_flag=True, help=f"Exit with {_NOTHING_TO_DO} if there is nothing to do.")
+@json_option
+@project_options
+def plan(
+    project: list[str], build_flags: tuple[str, ...], selection: bool, exit_code: bool, as_json: bool
+) -> None:
+    """Preview what `dbt build` would do in mode on.
+
+    It takes that command's flags, such as -s, --exclude, --selector, --full-refresh, --defer and --state.
+    It builds nothing, runs no hook and records nothing.
+    """
+    if selection and as_json:
+        raise click.UsageError("Choose one of --selection and --json. The JSON holds the selection too.")
+    from hodor.dbt.plan import plan as plan_build
+
+    with installed(project) as installation:
+        scope, mode, said = installation.scope, installation.settings.mode, installation.settings.problems
+
+    def warn_anew(message: str) -> None:
+        if message not in said:
+            warn(message)
+
+    # A macro's print() must not end up in the JSON or the selection.
+    with progress("Planning") as update, redirect_stdout(sys.stderr):
+        nodes = plan_build([*project, *build_flags], update, warn_anew)
+    if not nodes:
+        warn("The selection matches no node.")
+    if mode != "on":
+        note(f"This is the plan for mode on. The mode is {mode}, in which dbt builds everything.")
+    # Leaving a failing test out would turn a red run green, and build what it should have stopped.
+    selectors = [_one_word(node.selector) for node in nodes if node.action != "reuse" or node.replays_failure]
+    if as_json:
+        totals = {"seconds": _seconds(nodes, "build"), "seconds_at_most": _seconds(nodes, "build", "depends")}
+        show_json(scope._asdict() | totals | {"selection": selectors, "nodes": list(map(_as_json, nodes))})
+    elif selection:
+        show([" ".join(selectors)] if selectors else [])
+    else:
+        show([f"dbt-hodor plan: {'/'.join(scope)}, {counted(len(nodes), 'node')}", *_lines(nodes)])
+    if exit_code and not selectors:
+        raise click.exceptions.Exit(_NOTHING_TO_DO)
+
+
+def _one_word(selector: str) -> str:
+    """dbt splits a selection at spaces and commas, which a folder's name may hold. `?` matches them."""
+    return re.sub(r"[\s,\[\]]", "?", selector)
+
+
+def _seconds(nodes: Sequence[Planned], *actions: str) -> float:
+    return round(sum(node.seconds or 0 for node in nodes if node.action in actions), 3)
+
+
+def _as_json(node: Planned) -> dict[str, object]:
+    return {
+        "unique_id": node.unique_id,
+        "action": node.action,
+        "reason": node.reason or None,
+        "cause": node.cause,
+        "seconds": node.seconds,
+        "replays_failure": node.replays_failure,
+    }
+
+
+def _lines(nodes: Sequence[Planned]) -> Iterator[str]:
+    if not nodes:
+        return
+    yield from table([("action", "time", "node", "why"), *map(_row, nodes)])
+    counts = Counter(node.action for node in nodes)
+    clones = f"{counts['clone']} to clone, " * bool(counts["clone"])
+    depends = f", {counts['depends']} open until a parent is built" * bool(counts["depends"])
+    yield f"{counts['build']} to build, {clones}{counts['reuse']} to reuse{depends}."
+    failures = sum(node.replays_failure for node in nodes)
+    if failures:
+        yield f"The run would fail: it replays {counted(failures, 'failed test')}."
+    if counts["build"] or counts["depends"]:
+        yield _expected_time(nodes)
+    elif not failures and not counts["clone"]:
+        yield "Nothing to do."
+
+
+def _row(node: Planned) -> tuple[str, ...]:
+    timed = node.action in ("build", "depends")
+    seconds = "" if not timed else "?" if node.seconds is None else format_duration(node.seconds)
+    why = ": ".join(filter(None, (node.reason, node.cause, "replays a failure" * node.replays_failure)))
+    return node.action, seconds, f"{node.resource_type} {name_of(node.unique_id)}", why
+
+
+def _expected_time(nodes: Sequence[Planned]) -> str:
+    timed = [node for node in nodes if node.action in ("build", "depends")]
+    untimed = sum(node.seconds is None for node in timed)
+    if untimed == len(timed):
+        return "Expected build time: unknown, as none of them has a recorded build."
+    least, most = (format_duration(_seconds(nodes, "build", *more)) for more in ((), ("depends",)))
+    span = least if least == most else f"{least} to {most}"
+    more = f", plus {counted(untimed, 'node')} with no recorded build" * bool(untimed)
+    return f"Expected build time: {span}{more} (the sum of their last builds)."

@@ -1,0 +1,145 @@
+"""`dbt-hodor report`"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from hodor.cli.archive import Archive
+from hodor.cli.entries import Entry
+from hodor.cli.project import project_options, reading
+from hodor.cli.summary import Summary, summarize
+from hodor.cli.terminal import counted, json_option, note, progress, show, show_json, table, when
+from hodor.cli.wording import behind, due, share
+from hodor.parsing import format_duration
+from hodor.values import HodorError, Invocation, Scope
+
+_DAY_MS = 86_400_000
+_DEFAULT_DAYS = 30
+_ROWS_SHOWN = 15
+
+
+@click.command()
+@click.option(
+    "--days", type=click.IntRange(1, 36500), metavar="N", help=f"The last N days ({_DEFAULT_DAYS})."
+)
+@click.option("--runs", type=click.IntRange(min=1), metavar="N", help="The last N runs.")
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    metavar="FILE",
+    help="Also write one self-contained page.",
+)
+@json_option
+@project_options
+def report(project: list[str], days: int | None, runs: int | None, html: Path | None, as_json: bool) -> None:
+    """Show what was reused and saved, what always builds, and what is stale."""
+    if html and not html.parent.is_dir():
+        raise HodorError(f"Cannot write {html}: there is no folder {html.parent}.")
+    now_ms = int(time.time() * 1000)
+    with reading(project) as (installation, store):
+        archive = Archive(store, installation.scope)
+        window = _window(archive, now_ms, days or (None if runs else _DEFAULT_DAYS), runs)
+        summary = summarize(window, _with_progress(archive.window(window), window))
+        last_run = list(archive.entries(window[0])) if html else []
+    if html:
+        from hodor.cli.page import render
+
+        page = render(archive.scope, summary, last_run, now_ms)
+        try:
+            html.write_text(page, encoding="utf-8", errors="replace", newline="\n")
+        except OSError as error:
+            raise HodorError(f"Cannot write {html}: {error.strerror}.") from None
+        note(f"Wrote {html}")
+    if as_json:
+        show_json(_as_json(archive.scope, summary))
+    else:
+        show(_lines(archive.scope, summary, now_ms))
+
+
+def _window(archive: Archive, now_ms: int, days: int | None, runs: int | None) -> list[Invocation]:
+    archive.require_runs()
+    window = [run for run in archive.runs if not days or run.last_ms >= now_ms - days * _DAY_MS][:runs]
+    if not window:
+        raise HodorError(
+            f"No run of {'/'.join(archive.scope)} is recorded in the last {counted(days or 0, 'day')}. The"
+            f" latest ended at {when(archive.runs[0].last_ms)}: raise --days, or use --runs."
+        )
+    return window
+
+
+def _with_progress(entries: Iterable[Entry], runs: Sequence[Invocation]) -> Iterator[Entry]:
+    total = sum(run.records for run in runs)
+    with progress("Reading records") as update:
+        for done, entry in enumerate(entries):
+            update(done, total)
+            yield entry
+
+
+def _as_json(scope: Scope, summary: Summary) -> dict[str, object]:
+    return {
+        **scope._asdict(),
+        "totals": asdict(summary.totals),
+        "runs": [
+            {"invocation_id": run.invocation_id, "recorded_at_ms": run.last_ms} | asdict(totals)
+            for run, totals in summary.runs
+        ],
+        "always_built": [one._asdict() for one in summary.always_built],
+        "stale": [one._asdict() for one in summary.stale],
+        "wrong": [one._asdict() for one in summary.wrong],
+    }
+
+
+def _lines(scope: Scope, summary: Summary, now_ms: int) -> Iterator[str]:
+    first, last = summary.runs[0][0], summary.runs[-1][0]
+    span = f"{counted(len(summary.runs), 'run')}, {when(first.first_ms)} to {when(last.last_ms)}"
+    yield f"dbt-hodor report: {'/'.join(scope)}, {span}"
+    yield from table(list(_figures(summary)), "  ")
+    wrong = [
+        (one.unique_id, f"{when(one.recorded_at_ms)}, invocation {one.invocation_id}")
+        for one in summary.wrong
+    ]
+    if wrong:
+        yield from ("", "Wrong in shadow mode: building them changed them")
+        yield from (*table(wrong[:_ROWS_SHOWN], "  "), *_rest(wrong))
+    yield from ("", "Always built, costliest first" if summary.always_built else "Always built: none")
+    for one in summary.always_built[:_ROWS_SHOWN]:
+        yield f"  {one.unique_id}: {format_duration(one.seconds)} in {one.builds} builds ({one.reason})"
+        yield from (f"    cause  {one.cause}", f"    fix    {one.fix}")
+    yield from _rest(summary.always_built)
+    yield from ("", "Stale: held back despite new data" if summary.stale else "Stale: none")
+    stale = [(one.unique_id, f"due {due(one, now_ms)}", f"behind {behind(one)}") for one in summary.stale]
+    yield from (*table(stale[:_ROWS_SHOWN], "  "), *_rest(stale))
+
+
+def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
+    totals = summary.totals
+    in_shadow = bool(totals.could_reuse or totals.checked)
+    acted = bool(totals.reuse or totals.clone) or not in_shadow
+    for label, count, shown in (
+        ("reused", totals.reuse, acted),
+        ("cloned", totals.clone, bool(totals.clone)),
+        ("could reuse", totals.could_reuse, in_shadow),
+        ("needed a build", totals.build, True),
+    ):
+        if shown:
+            yield label, f"{count} of {totals.nodes} ({share(count, totals.nodes)})"
+    yield "time building", f"{format_duration(totals.seconds_built)} (summed over nodes)"
+    if acted:
+        yield (
+            "time saved",
+            f"{format_duration(totals.seconds_saved)} (an estimate, from each node's last build)",
+        )
+    if in_shadow:
+        could = format_duration(totals.seconds_could_save)
+        yield "could have saved", f"{could} (an estimate, from the builds in shadow mode)"
+        yield "shadow check", f"{counted(totals.checked, 'reuse decision')} checked, {totals.wrong} wrong"
+
+
+def _rest(rows: Sequence[object]) -> Iterator[str]:
+    if len(rows) > _ROWS_SHOWN:
+        yield f"  and {len(rows) - _ROWS_SHOWN} more; --json lists them all"

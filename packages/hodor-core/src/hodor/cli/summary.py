@@ -1,0 +1,143 @@
+"""A window of runs, added up. It keeps a few values per run and per node, never the records."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+from hodor.cli.entries import Entry
+from hodor.cli.fixes import fix_for
+from hodor.facts import HELD_BACK, Reason
+from hodor.values import Invocation
+
+# These say nothing about whether a node can be reused.
+_EXCUSED = (Reason.NO_HISTORY, Reason.FULL_REFRESH)
+# These are bound to recur, so twice in a row is a habit. Others take three times.
+_LASTING = (Reason.UNSUPPORTED, Reason.UNKNOWN_UPSTREAM, Reason.VOLATILE_SQL, Reason.SHADOW_MISMATCH)
+_HELD_BACK = {reason.value for reason in HELD_BACK}
+
+
+@dataclass(slots=True)
+class Totals:
+    reuse: int = 0
+    could_reuse: int = 0
+    clone: int = 0
+    build: int = 0
+    seconds_built: float = 0
+    seconds_saved: float = 0
+    seconds_could_save: float = 0
+    checked: int = 0
+    wrong: int = 0
+
+    @classmethod
+    def of(cls, parts: Sequence[Totals]) -> Totals:
+        return cls(*(round(sum(getattr(part, f.name) for part in parts), 3) for f in fields(cls)))
+
+    @property
+    def nodes(self) -> int:
+        return self.reuse + self.could_reuse + self.clone + self.build
+
+    def add(self, entry: Entry) -> None:
+        outcome, verdict = entry.outcome, entry.notes.verdict
+        setattr(self, outcome, getattr(self, outcome) + 1)
+        if outcome in ("reuse", "clone"):
+            self.seconds_saved += entry.seconds
+        else:
+            self.seconds_built += entry.seconds
+        if outcome == "could_reuse" and verdict != "differs":
+            self.seconds_could_save += entry.seconds
+        self.checked += bool(verdict)
+        self.wrong += verdict == "differs"
+
+
+class AlwaysBuilt(NamedTuple):
+    unique_id: str
+    builds: int
+    seconds: float
+    reason: str
+    cause: str
+    blame: tuple[str, ...]
+    fix: str
+
+
+class Stale(NamedTuple):
+    unique_id: str
+    reason: str
+    changed: tuple[str, ...]
+    due_at_ms: int | None
+
+
+class Wrong(NamedTuple):
+    unique_id: str
+    invocation_id: str
+    recorded_at_ms: int
+
+
+class _Streak(NamedTuple):
+    """Builds in a row for one reason."""
+
+    last: Entry
+    builds: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Summary:
+    runs: list[tuple[Invocation, Totals]]
+    """Oldest first."""
+    totals: Totals
+    always_built: list[AlwaysBuilt]
+    stale: list[Stale]
+    wrong: list[Wrong]
+
+
+def summarize(runs: Sequence[Invocation], entries: Iterable[Entry]) -> Summary:
+    """Each node's entries must come oldest first."""
+    by_run = {run.invocation_id: Totals() for run in runs}
+    streaks: dict[str, _Streak] = {}
+    stale: dict[str, Stale] = {}
+    wrong: dict[str, Wrong] = {}
+    for entry in entries:
+        record, unique_id = entry.record, entry.unique_id
+        by_run[record.invocation_id].add(entry)
+        if entry.notes.verdict == "differs":
+            wrong[unique_id] = Wrong(unique_id, record.invocation_id, entry.at_ms)
+        if entry.lags or (entry.outcome == "reuse" and record.reason in _HELD_BACK):
+            stale[unique_id] = Stale(unique_id, record.reason, entry.notes.blame, entry.notes.due_ms)
+        elif entry.is_build or entry.outcome == "reuse":
+            stale.pop(unique_id, None)
+        if entry.outcome != "build":
+            streaks.pop(unique_id, None)
+        elif entry.is_build and record.reason not in _EXCUSED:
+            streaks[unique_id] = _continued(streaks.get(unique_id), entry)
+    return Summary(
+        runs=[(run, Totals.of([by_run[run.invocation_id]])) for run in sorted(runs, key=lambda r: r.last_ms)],
+        totals=Totals.of(list(by_run.values())),
+        always_built=_ranked(streaks),
+        stale=sorted(stale.values(), key=lambda one: (one.due_at_ms is None, one.due_at_ms, one.unique_id)),
+        wrong=sorted(wrong.values()),
+    )
+
+
+def _continued(streak: _Streak | None, entry: Entry) -> _Streak:
+    if streak and streak.last.record.reason == entry.record.reason:
+        return _Streak(entry, streak.builds + 1, streak.seconds + entry.seconds)
+    return _Streak(entry, 1, entry.seconds)
+
+
+def _ranked(streaks: dict[str, _Streak]) -> list[AlwaysBuilt]:
+    habits = {n: s for n, s in streaks.items() if s.builds >= (2 if s.last.record.reason in _LASTING else 3)}
+    found = [
+        AlwaysBuilt(
+            name,
+            builds,
+            round(seconds, 3),
+            last.record.reason,
+            last.notes.cause,
+            last.notes.blame,
+            fix_for(last, habits),
+        )
+        for name, (last, builds, seconds) in habits.items()
+    ]
+    return sorted(found, key=lambda one: (-one.seconds, one.unique_id))
