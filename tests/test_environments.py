@@ -10,7 +10,9 @@ SHOP = {
     "seeds/rates.csv": "rate\n2\n",
     "models/stg.sql": "{{ config(materialized='view') }} select id, n from wh.raw.orders",
     "models/Orders.sql": "select id, n * rate as n from {{ ref('stg') }}, {{ ref('rates') }}",
-    "models/totals.sql": "{{ config(persist_docs={'relation': true}) }} select sum(n) as n from {{ ref('Orders') }}",
+    "models/totals.sql": (
+        "{{ config(persist_docs={'relation': true}) }} select sum(n) as n from {{ ref('Orders') }}"
+    ),
     "models/totals.yml": "models: [{name: totals, description: All orders}]",
     "models/by_target.sql": "select '{{ target.name }}' as place",
     "models/audited.sql": "{{ config(post_hook='insert into raw.audit values (1)') }} select 1 as n",
@@ -48,7 +50,7 @@ def rows(project, table):
 
 
 def test_an_empty_schema_is_filled_with_clones(shop):
-    run = shop.dbt("build -t dev")
+    run = shop.dbt("build -t dev", HODOR_REUSED_STATUS="reused")
     assert run.actions == {
         **dict.fromkeys(["rates", "Orders", "totals", "history"], "clone"),
         **dict.fromkeys(["stg", "by_target", "audited", "log"], "build"),
@@ -102,7 +104,11 @@ def test_one_model_builds_in_an_empty_schema(shop):
     shop.write({"models/totals.sql": "select sum(n) + 1 as n from {{ ref('Orders') }}"})
     for command, env in (("--no-defer", {}), ("", {"HODOR_MODE": "shadow"})):
         assert shop.dbt(f"run -t dev -s totals {command}", **env).statuses == {"totals": "error"}
+    given = [{"input": "ref('Orders')", "rows": [{"n": 4}]}]
+    unit_test = {"name": "adds_one", "model": "totals", "given": given, "expect": {"rows": [{"n": 5}]}}
+    shop.write({"models/unit.yml": {"unit_tests": [unit_test]}})
     run = shop.dbt("build -t dev -s totals")
+    assert run.statuses["totals.adds_one"] == "pass"
     assert "deferred to wh.main" in run.output and "deferred 1 node to prod" in run.output
     assert rows(shop, "dev.totals") == [(21,)]
     assert shop.dbt("retry").exit_code == 0

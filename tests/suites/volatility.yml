@@ -141,6 +141,28 @@ cases:
           {% if is_incremental() %} where id >= (select max(id) from {{ this }}) {% endif %}
     4:
       expect: {CASE: not_settled}
+  inclusive_mark_deletes_a_whole_key:
+    1:
+      sql: create table raw.CASE as select 1 as day, 1 as id
+      files:
+        models/CASE.sql: >-
+          {{ config(materialized='incremental', unique_key='day') }} select day, id from {{ source('raw', 'CASE') }}
+          {% if is_incremental() %} where id >= (select max(id) from {{ this }}) {% endif %}
+    3:
+      sql: insert into raw.CASE values (1, 2)
+    4:
+      expect: {CASE: not_settled}
+  inclusive_mark_with_a_merge:
+    1:
+      sql: create table raw.CASE as select 1 as id
+      files:
+        models/CASE.sql: >-
+          {{ config(materialized='incremental', incremental_strategy='merge', unique_key='id') }} select id from {{ source('raw', 'CASE') }}
+          {% if is_incremental() %} where id >= (select max(id) from {{ this }}) {% endif %}
+    3:
+      sql: insert into raw.CASE values (2)
+    4:
+      expect: {CASE: no_new_data}
   hook_counts_runs:
     1:
       files:

@@ -11,6 +11,10 @@ from hodor.values import Relation
 
 Kind = Literal["table", "view", "incremental", "seed", "snapshot", "test", "other"]
 
+# What an incremental build does with its rows: add them, update the rows of their keys, replace all rows
+# of their keys, or replace whole partitions.
+Strategy = Literal["append", "merge", "delete+insert", "overwrite", "other"]
+
 
 class Parent(NamedTuple):
     unique_id: str
@@ -67,8 +71,7 @@ class Node:
     """Keys, partitions, hooks and the like: a column named here is never a stamp."""
     compares_all_columns: bool = False
     has_constraints: bool = False
-    merge: Literal["append", "replace", "other"] = "other"
-    """What an incremental build does with a row that it has seen before."""
+    strategy: Strategy = "other"
 
 
 class LoadedAt(NamedTuple):

@@ -52,7 +52,8 @@ def format_duration(seconds: float) -> str:
     """The two largest units, as in `1h30m`."""
     if 0 < seconds < 10 and seconds != int(seconds):
         return f"{seconds:.2g}s"
-    rest, terms = round(seconds), []
+    rest = round(seconds)
+    terms: list[str] = []
     for unit in "dhms":
         count, rest = divmod(rest, _UNITS[unit])
         if count or terms:

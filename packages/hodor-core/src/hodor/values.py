@@ -105,6 +105,8 @@ class Environment:
     case_sensitive: bool = False
     live_views: bool = True
     """Building one relation can drop a view, or change its columns, so views are read again after it."""
+    default_strategy: str = "delete+insert"
+    """The adapter's incremental strategy for a model that has a `unique_key` and names none."""
     catalogs: Mapping[str, str] = field(default_factory=dict)
     """Where `a.b` can also mean table `b` in database `a`: each database's default schema."""
     settings: Mapping[str, str] = field(default_factory=dict)

@@ -32,7 +32,7 @@ class ManifestGraph:
         self.selected: set[str] = {node.unique_id for node in task._flattened_nodes}
         self.selected |= getattr(task, "selected_unit_tests", set())
         self.relations = Relations(task, adapter, environment, self.selected)
-        self.nodes = Nodes(task, self.relations, run_values, warn)
+        self.nodes = Nodes(task, self.relations, run_values, environment.default_strategy, warn)
         self.previews = Previews(task.config, task.manifest, task.compiler.selected_node_ids)
         self._depths: Mapping[str, int] = getattr(task.job_queue, "_scores", {})
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from importlib import import_module
-from typing import Any, Literal
+from typing import Any
 
 from dbt.version import __version__ as dbt_version
 
 from hodor.dbt.macros import Materialization
+from hodor.node import Strategy
 
 # Labels, and the location, which is the record's key. Every other key counts, known or not.
 _IGNORED = frozenset(
@@ -98,21 +99,23 @@ def decisive_text(config: dict[str, Any]) -> str:
     return " ".join(map(str, values))
 
 
-def merge_kind(
-    config: dict[str, Any], materialization: Materialization
-) -> Literal["append", "replace", "other"]:
+def strategy(config: dict[str, Any], materialization: Materialization, default: str) -> Strategy:
     if config.get("full_refresh"):
-        return "replace"
-    strategy = config.get("incremental_strategy", "default")
-    overridden = any(re.search("incremental|merge|insert", name) for name in materialization.overrides)
+        return "overwrite"
+    name = config.get("incremental_strategy", "default")
+    name = default if name == "default" else name
+    overridden = any(re.search("incremental|merge|insert", macro) for macro in materialization.overrides)
     if overridden or any(_CHANGES_THE_MERGE.search(key) for key in config):
         return "other"
-    if strategy == "insert_overwrite":
-        return "replace"
-    if config.get("incremental_predicates") or config.get("predicates"):
+    limited = config.get("incremental_predicates") or config.get("predicates")
+    if name == "insert_overwrite" or (name == "replace_where" and limited):
+        return "overwrite"
+    if limited:
         # Rows outside a merge's predicates match nothing, and are added again each time.
-        return "replace" if strategy == "replace_where" else "other"
-    return "replace" if config.get("unique_key") and strategy not in ("append", "replace_where") else "append"
+        return "other"
+    if not config.get("unique_key") or name in ("append", "replace_where"):
+        return "append"
+    return "merge" if name == "merge" else "delete+insert"
 
 
 def _strings(value: object) -> Iterator[str]:

@@ -47,8 +47,14 @@ def plain_node(node: Any) -> Node:
 
 class Nodes:
     def __init__(
-        self, task: Any, relations: Relations, run_values: RunValues, warn: Callable[[str, str], None]
+        self,
+        task: Any,
+        relations: Relations,
+        run_values: RunValues,
+        default_strategy: str,
+        warn: Callable[[str, str], None],
     ) -> None:
+        self._default_strategy = default_strategy
         self._config, self._manifest, self._args = task.config, task.manifest, task.config.args
         self._relations, self._run_values = relations, run_values
         self._macros = Macros(task.config, task.manifest)
@@ -105,7 +111,7 @@ class Nodes:
             node.resource_type == "unit_test" and not config.get("expected_rows")
         )
         if node.kind == "incremental":
-            node.merge = node_config.merge_kind(config, materialization)
+            node.strategy = node_config.strategy(config, materialization, self._default_strategy)
         self._add_hooks(node, compiled, config, mask)
         node.config = config | self._shared_config
         node.run_dates = " ".join(sorted(dates))

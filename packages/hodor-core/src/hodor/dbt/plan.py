@@ -172,6 +172,7 @@ def _forecast(task: Any, planner: Planner, graph: ManifestGraph, node: Any) -> F
             outline, graph.preview(node.unique_id) if node.resource_type != "function" else None
         )
     model = task.manifest.nodes[node.depends_on.nodes[0]]
+    graph.relations.defer_fixtures(node)
     rendered = None
     try:
         manifest = UnitTestManifestLoader(task.manifest, task.config, {node.unique_id}).load()

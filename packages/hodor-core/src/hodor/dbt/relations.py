@@ -92,6 +92,13 @@ class Relations:
             **labels,
         )
 
+    def defer_fixtures(self, unit_test: Any) -> None:
+        """A unit test takes its inputs' column types from `defer_relation`, not through `ref`."""
+        model = self._manifest.nodes[unit_test.depends_on.nodes[0]]
+        for unique_id in model.depends_on.nodes:
+            if (parent := self._manifest.nodes.get(unique_id)) and (place := self.deferred_to(parent)):
+                parent.defer_relation = place
+
     def _exists(self, node: Any) -> bool:
         return self._adapter.get_relation(node.database, node.schema, node.identifier) is not None
 

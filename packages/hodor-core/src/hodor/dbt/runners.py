@@ -175,7 +175,7 @@ class _BuildSeam(_Seam):
         standing_in.refresh_version_pointer(runner, compiled, manifest)
         verb = _VERBS[ticket.action]
         note = ticket.decision.cause if ticket.action == "clone" else ticket.decision.reason.value
-        reused = run.settings.reused_status == "reused"
+        reused = ticket.action == "reuse" and run.settings.reused_status == "reused"
         return standing_in.result(compiled, verb, f"{verb} ({note})", status_reused=reused)
 
 
@@ -224,6 +224,8 @@ class _TestSeam(_Seam):
 
             return call
 
+        if graph := self._graph:
+            self._run.guard("defer a fixture", partial(graph.relations.defer_fixtures, definition), None)
         try:
             with self._timed(), patched(self._runner.compiler, "compile_node", then_decide):
                 node, data = self._stock["execute_unit_test"](definition, manifest)

@@ -22,6 +22,13 @@ class AdapterWarehouse:
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         connections = self._adapter.connections
         connection = connections.get_if_exists()
+        if (
+            connection is not None
+            and connection.state == "open"
+            and not getattr(connection.handle, "open", True)
+        ):
+            # --fail-fast and Ctrl+C make dbt-databricks cancel every connection, and records are still to come.
+            connections.close(connection)
         # dbt keeps connections by thread id, so a new thread can find the closed one of a thread that ended.
         if connection is None or connection.name == _CONNECTION_NAME or connection.state in _UNUSABLE:
             connection = connections.set_connection_name(_CONNECTION_NAME)

@@ -16,6 +16,10 @@ from hodor.sql_facts import SqlFacts, Volatile
 from hodor.stored import Build
 from hodor.values import Missing, RelationState, Table, View
 
+# A second run brings no row past a strict mark, and some of the same rows past an inclusive one. Only a
+# merge is sure to be indifferent to those, and an overwrite is not even indifferent to none.
+_SAFE_MARKS = {"append": ("strict",), "delete+insert": ("strict",), "merge": ("strict", "inclusive")}
+
 
 @dataclass(slots=True)
 class Assessment:
@@ -172,7 +176,7 @@ class Assessor:
         assessment.facts.inputs = {
             **reach.inputs,
             **reach.code,
-            **self._volatile_inputs(assessment, keeps_rows=bool(marks)),
+            **self._volatile_inputs(assessment, keeps_rows=set(marks) == {"strict"}),
         }
 
     def _self_reads(self, node: Node, query: Resolved | None) -> list[str | None]:
@@ -220,8 +224,8 @@ def _is_idempotent(node: Node, marks: list[str | None], reads_itself: bool, hook
     if hook_writes_it:
         return False
     if not reads_itself:
-        return node.kind == "snapshot" or node.merge == "replace"
-    safe = {"append": {"strict"}, "replace": {"strict", "inclusive"}, "other": set()}[node.merge]
+        return node.kind == "snapshot" or node.strategy in ("merge", "delete+insert", "overwrite")
+    safe = _SAFE_MARKS.get(node.strategy, ())
     return bool(marks) and all(mark in safe for mark in marks)
 
 

@@ -64,11 +64,8 @@ class Planner:
     def _from_ticket(self, ticket: Ticket, also_reads: Iterable[Relation]) -> Forecast:
         node, decision = ticket.node, ticket.decision
         facts = ticket.assessment.facts if ticket.assessment else None
-        read = (
-            {name: i.relation for name, i in (*facts.inputs.items(), *facts.view_inputs.items())}
-            if facts
-            else {}
-        )
+        read = {name: found.relation for name, found in facts.inputs.items()} if facts else {}
+        read |= {name: found.relation for name, found in facts.view_inputs.items()} if facts else {}
         relations = [
             *read.values(),
             *(parent.relation for parent in node.parents),

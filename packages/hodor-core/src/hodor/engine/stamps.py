@@ -37,7 +37,7 @@ class Stamps:
                 for index in self._reads_of(facts, node):
                     flow = facts.lineage.follow(index, columns)
                     # A fresh stamp passes a high-water mark again, which only matters if rows pile up.
-                    harmless = keeps_rows or reader.merge == "replace"
+                    harmless = keeps_rows or reader.strategy in ("merge", "delete+insert")
                     own_marks = set(self._reads_of(facts, reader)) if harmless else set()
                     if flow.computed_on or flow.marks - own_marks:
                         return unique_id

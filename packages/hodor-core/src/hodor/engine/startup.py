@@ -17,6 +17,7 @@ from hodor.node import Graph
 from hodor.plugins import describe
 from hodor.protocols import Probe, Store, Warehouse
 from hodor.settings import Settings
+from hodor.sql_facts import Name
 from hodor.stored import read_build
 from hodor.values import Environment, HodorError, Record, Scope
 
@@ -140,7 +141,7 @@ class Startup:
 def _prefetch_undeclared(context: Context, records: list[Record], selected: Collection[str]) -> None:
     """Ask in a few batches for what the last builds read, rather than name by name as nodes come up."""
     functions: set[str] = set()
-    names = set()
+    names: set[Name] = set()
     for record in records:
         build = read_build(record, context.analysis.hash_version) if record.unique_id in selected else None
         if build:
