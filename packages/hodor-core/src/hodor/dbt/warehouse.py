@@ -27,7 +27,7 @@ class AdapterWarehouse:
             and connection.state == "open"
             and not getattr(connection.handle, "open", True)
         ):
-            # --fail-fast and Ctrl+C make dbt-databricks cancel every connection, and records are still to come.
+            # On --fail-fast or Ctrl+C, dbt-databricks cancels every connection, with records still to come.
             connections.close(connection)
         # dbt keeps connections by thread id, so a new thread can find the closed one of a thread that ended.
         if connection is None or connection.name == _CONNECTION_NAME or connection.state in _UNUSABLE:
