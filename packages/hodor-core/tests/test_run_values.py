@@ -45,6 +45,13 @@ def test_a_date_turns_over_in_the_sessions_zone_or_its_own():
     assert version(Volatile("now", "clock", daily=True, zone="Asia/Tokyo"), FIRST) == "2026-03-02"
 
 
+def test_a_wall_time_taken_for_another_zones():
+    converted = Volatile("now", "clock", daily=True, zone=">UTC>America/Los_Angeles")
+    assert version(converted, FIRST) == "2026-03-01"
+    # 08:59 in Tokyo, read as UTC, is 00:59 in Los Angeles.
+    assert version(converted, FIRST, zone="Asia/Tokyo") == "2026-03-02"
+
+
 def test_a_date_in_an_unknown_zone_is_always_new():
     today = Volatile("current_date", "clock", daily=True)
     assert version(today, FIRST, "Mars/Olympus") != version(today, FIRST, "Mars/Olympus", run="run-2")

@@ -37,7 +37,8 @@ class Volatile(Struct, frozen=True, omit_defaults=True):
     daily: bool = False
     """A date, or only ever seen cast or truncated to a day or more."""
     zone: str = ""
-    """The time zone in which a daily value turns over, if not the session's."""
+    """The time zone in which a daily value turns over, if not the session's.
+    `a>b>c` is the wall time in `a`, taken for a time in `b`, and shown in `c`."""
     computed_on: bool = True
     """False if it only fills `columns`, at most cast: it may then be a stamp."""
     columns: tuple[str, ...] = ()

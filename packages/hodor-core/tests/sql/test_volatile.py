@@ -119,7 +119,21 @@ DAYS = [
     (["duckdb", "postgres"], "(now() at time zone '+03')::date", NOT_DAILY),
     (["duckdb", "postgres"], "(now() at time zone z)::date", NOT_DAILY),
     (["duckdb", "postgres"], "(now()::timestamp at time zone 'Asia/Tokyo')::date", NOT_DAILY),
-    (["duckdb", "postgres"], "(now() at time zone 'UTC' at time zone 'Asia/Tokyo')::date", NOT_DAILY),
+    (
+        ["duckdb", "postgres"],
+        "(now() at time zone 'UTC' at time zone 'Asia/Tokyo')::date",
+        "UTC>UTC>Asia/Tokyo",
+    ),
+    (
+        ["duckdb", "postgres"],
+        "(now()::timestamp at time zone 'UTC' at time zone 'Asia/Tokyo')::timestamp::date",
+        ">UTC>Asia/Tokyo",
+    ),
+    (
+        ["duckdb"],
+        "((now()::timestamp - interval 9 day) at time zone 'UTC' at time zone 'US/Eastern')::date",
+        NOT_DAILY,
+    ),
     (["duckdb"], "date_diff('day', x::timestamp, now()::timestamp)", ""),
     (["duckdb"], "date_add(now(), interval (-3) day)::date", ""),
     (["duckdb"], "(now() + cast(n as bigint) * interval 1 day)::date", ""),

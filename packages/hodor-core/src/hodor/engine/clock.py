@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from datetime import datetime, timezone
+from datetime import datetime, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 from hodor.sql_facts import Volatile
@@ -32,10 +32,19 @@ class Clock:
         if not value.daily or value.kind == "random":
             return always_new
         try:
-            name = value.zone or self._environment.time_zone
-            zone = timezone.utc if name.upper() in ("UTC", "ETC/UTC") else ZoneInfo(name)
+            first, *conversion = (_zone(n or self._environment.time_zone) for n in value.zone.split(">"))
         except (KeyError, ValueError, OSError):
             return always_new
         if value.kind == "run":
-            return f"{run_dates} {self._run_started_at.astimezone(zone).date()}"
-        return str(datetime.fromtimestamp(self.now_ms() / 1000, zone).date())
+            return (
+                always_new if conversion else f"{run_dates} {self._run_started_at.astimezone(first).date()}"
+            )
+        now = datetime.fromtimestamp(self.now_ms() / 1000, first)
+        if conversion:
+            now = now.replace(tzinfo=conversion[0]).astimezone(conversion[1])
+        return str(now.date())
+
+
+def _zone(name: str) -> tzinfo:
+    # UTC needs no time zone database, which Windows lacks.
+    return timezone.utc if name.upper() in ("UTC", "ETC/UTC") else ZoneInfo(name)

@@ -49,41 +49,51 @@ class Step(NamedTuple):
     action: Literal["truncate", "shift", "zone"]
     operands: list[exp.Expr]
     zone: str = ""
+    rereads: bool = False
+    """Given a wall time, it takes that for a time in `zone`, as AT TIME ZONE does."""
 
     def apply(self, tick: Tick) -> Tick:
         if tick.daily:
             return tick
-        if tick.stage not in ("instant", "wall"):
+        if tick.stage == "reread" and self.action == "zone" and self.rereads:
+            # The way dbt_date converts the clock to another zone.
+            return tick._replace(stage="shifted", zone=f"{tick.zone}>{self.zone}")
+        if tick.stage not in ("instant", "wall", "shifted"):
             return tick._replace(stage="other")
         if self.action == "truncate":
             return tick._replace(daily=True)
         if self.action == "shift":
             # Days are added on the session's calendar, which another zone's clock changes don't follow.
-            return tick._replace(stage="wall")
+            return tick._replace(stage="shifted")
         if tick.stage == "instant":
             return tick._replace(stage="wall", zone=self.zone)
+        if tick.stage == "wall" and self.rereads:
+            return tick._replace(stage="reread", zone=f"{tick.zone}>{self.zone}")
         return tick._replace(stage="other")
 
 
 def cast_tick(tick: Tick, to: exp.Expr, dialect: str) -> Tick:
     kind = to.this
     if kind is exp.DType.DATE:
-        return tick._replace(daily=tick.daily or tick.stage != "other", as_date=True)
+        return tick._replace(daily=tick.daily or tick.stage not in ("other", "reread"), as_date=True)
     if tick.daily:
         return tick
-    if kind not in _TIMESTAMPS or to.expressions or tick.stage == "other":
+    if kind not in _TIMESTAMPS or to.expressions or tick.stage in ("other", "reread"):
         return tick._replace(stage="other")
     with_zone = kind in (exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ) or dialect == "databricks"
     if tick.stage == "text":
         return tick._replace(stage="other" if with_zone else "wall")
-    return tick if with_zone and kind is not exp.DType.TIMESTAMPNTZ else tick._replace(stage="wall")
+    if with_zone and kind is not exp.DType.TIMESTAMPNTZ:
+        # A wall time is an instant again, but no longer the clock's.
+        return tick if tick.stage == "instant" else tick._replace(stage="shifted")
+    return tick._replace(stage="wall") if tick.stage == "instant" else tick
 
 
 def operator_step(node: exp.Expr) -> Step | None:
     if isinstance(node, exp.Extract):
         return Step("truncate", [node.expression]) if _word(node.this) in _FIELDS else None
     if isinstance(node, exp.AtTimeZone):
-        return _zone_step(node.args["zone"], node.this)
+        return _zone_step(node.args["zone"], node.this, rereads=True)
     if _is_whole_days(node.expression):
         return Step("shift", [node.this])
     if isinstance(node, exp.Add) and _is_whole_days(node.this):
@@ -104,7 +114,7 @@ def call_step(name: str, arguments: list[exp.Expr], dialect: str) -> Step | None
         if name in _DATE_FORMATS and _is_date_format(name, _string(second)):
             return Step("truncate", [first])
         if name in ("timezone", "convert_timezone"):
-            return _zone_step(first, second)
+            return _zone_step(first, second, rereads=name == "timezone")
         if name == "date_add" and _is_whole_days(second):
             return Step("shift", [first])
     if count == 3:
@@ -125,10 +135,10 @@ def _is_date_format(function: str, text: str) -> bool:
     return len(text) <= _LONGEST_FORMAT and bool(_DATE_FORMATS[function].fullmatch(text))
 
 
-def _zone_step(zone: exp.Expr, operand: exp.Expr) -> Step | None:
+def _zone_step(zone: exp.Expr, operand: exp.Expr, *, rereads: bool) -> Step | None:
     name = _string(zone)
     name = "UTC" if name.lower() == "utc" else name
-    return Step("zone", [operand], name) if _ZONE.fullmatch(name) else None
+    return Step("zone", [operand], name, rereads) if _ZONE.fullmatch(name) else None
 
 
 def _string(node: exp.Expr) -> str:

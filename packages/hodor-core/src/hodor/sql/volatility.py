@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from hodor.sql.words import words
 
-Stage = Literal["instant", "wall", "text", "other"]
+Stage = Literal["instant", "wall", "shifted", "reread", "text", "other"]
 """A point in time; a time as a wall clock shows it; a rendered time; or a value with no known midnight."""
 
 
