@@ -122,7 +122,7 @@ DAYS = [
     (
         ["duckdb", "postgres"],
         "(now() at time zone 'UTC' at time zone 'Asia/Tokyo')::date",
-        "UTC>UTC>Asia/Tokyo",
+        NOT_DAILY,
     ),
     (
         ["duckdb", "postgres"],
