@@ -18,7 +18,7 @@ STRATEGIES = {
     "replace_where": "incremental_predicates='id > 0'",
 }
 INCREMENTALS = [f"by_{strategy.replace('+', '_')}" for strategy in STRATEGIES]
-ALWAYS_BUILT = {"piling_up": "not_settled", "shuffled": "volatile_sql"}
+ALWAYS_BUILT = {"piling_up": "not_settled", "shuffled": "volatile_sql", "by_identifier": "unknown_upstream"}
 NEW_ROWS = "{% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}"
 
 
@@ -40,6 +40,18 @@ def project_files(catalog, raw):
         "tampered": f"select id from {source('steady')}",
         "dropped": f"select id from {source('steady')}",
         "documented": f"{{{{ config(persist_docs={{'columns': true}}) }}}} select id from {source('steady')}",
+        "in_dialect": f"""select s.id::bigint as id, n, if(s.id > 1, 'x', `label`) as label,
+            try_cast(label as int) as t, named_struct('a', s.id).a as a,
+            transform(array(s.id), x -> x + 1)[0] as b,
+            timestampdiff(day, timestamp '2026-01-01', timestamp '2026-01-03') as days
+            from {source("steady")} s lateral view explode(array(1, 2)) numbers as n
+            qualify row_number() over (partition by s.id order by n) = 1""",
+        "by_two_part_name": f"select id from {raw}.`behind_a_view`",
+        "by_identifier": f"select id from identifier('`{catalog}`.{raw}.behind_a_view')",
+        "mine": f"select id from {source('steady')} where current_user() is not null",
+        "hooked": "{{ config(post_hook=['optimize {{ this }}',"
+        " 'analyze table {{ this }} compute statistics']) }}"
+        f" select id from {source('steady')}",
         "shuffled": f"select id from {source('steady')} where rand() < 2",
         "piling_up": "{{ config(materialized='incremental', incremental_strategy='append') }}"
         f" select id from {source('steady')}",
@@ -197,7 +209,13 @@ def test_maintenance_and_writes_of_no_rows_build_nothing(steps):
 
 def test_each_change_builds_just_what_it_reaches(steps, workspace):
     new_data = ["of_orders", "of_recreated", "of_emptied", "of_widened", "of_reordered", "of_behind_a_view"]
-    new_data += ["history", "few_labels", *INCREMENTALS, *(["of_by_path"] if workspace.rig else [])]
+    new_data += [
+        "by_two_part_name",
+        "history",
+        "few_labels",
+        *INCREMENTALS,
+        *(["of_by_path"] if workspace.rig else []),
+    ]
     assert steps["changes"].built == ALWAYS_BUILT | dict.fromkeys(new_data, "new_upstream_data") | {
         "star_view": "select_star_view",
         "of_function": "upstream_code_changed",
