@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import linecache
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from hashlib import sha256
@@ -23,7 +24,9 @@ class Patch(NamedTuple):
 def fingerprint(name: str) -> str:
     """A hash of a function's source. A wrapper that someone else put around it has another."""
     try:
-        source = inspect.getsource(resolve_name(name).__code__)
-    except (ImportError, AttributeError, OSError):
+        code = resolve_name(name).__code__
+    except (ImportError, AttributeError):
         return "missing"
+    # inspect.getsource would first look through every loaded module.
+    source = "".join(inspect.getblock(linecache.getlines(code.co_filename)[code.co_firstlineno - 1 :]))
     return sha256(source.encode()).hexdigest()[:8]
