@@ -44,15 +44,16 @@ def test_what_always_builds_is_ranked_by_cost(state):
     first, new, clock = "no_history", "new_upstream_data", "volatile_sql"
     play(
         state,
-        cheap=[first, clock, clock, clock, clock],
+        cheap=[first, clock, new, clock, new],
         busy=[first, new, "full_refresh", new, new],
         mended=[first, clock, clock, clock, "no_new_data"],
+        just_edited=[first, clock, clock, clock, "code_changed"],
         by_chance=[first, "no_new_data", "no_new_data", new, new],
         seldom_selected=[first, "unknown_upstream", None, "unknown_upstream", None],
     )
     found = state.json("report")["always_built"]
     assert [(one["unique_id"], one["builds"], one["seconds"]) for one in found] == [
-        (model("seldom_selected"), 2, 10),
+        (model("seldom_selected"), 2, 12),
         (model("busy"), 3, 6),
         (model("cheap"), 4, 4),
     ]

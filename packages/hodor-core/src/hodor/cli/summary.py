@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
 from hodor.cli.entries import Entry
@@ -13,8 +13,9 @@ from hodor.values import Invocation
 
 # These say nothing about whether a node can be reused.
 _EXCUSED = (Reason.NO_HISTORY, Reason.FULL_REFRESH)
-# These are bound to recur, so twice in a row is a habit. Others take three times.
+# These are bound to recur, so twice is a habit. Others take three times.
 _LASTING = (Reason.UNSUPPORTED, Reason.UNKNOWN_UPSTREAM, Reason.VOLATILE_SQL, Reason.SHADOW_MISMATCH)
+_EDITS = (Reason.CODE_CHANGED, Reason.CONFIG_CHANGED)
 _HELD_BACK = {reason.value for reason in HELD_BACK}
 
 
@@ -74,12 +75,29 @@ class Wrong(NamedTuple):
     recorded_at_ms: int
 
 
-class _Streak(NamedTuple):
-    """Builds in a row for one reason."""
+@dataclass(slots=True)
+class _Streak:
+    """A node's builds in a row."""
 
-    last: Entry
-    builds: int
-    seconds: float
+    builds: int = 0
+    seconds: float = 0
+    reasons: dict[str, tuple[int, Entry]] = field(default_factory=dict)
+    """How often each reason came up, and its latest build."""
+
+    def add(self, entry: Entry) -> None:
+        reason = entry.record.reason
+        self.builds, self.seconds = self.builds + 1, self.seconds + entry.seconds
+        if reason in _EDITS:
+            # The edit may have been the fix.
+            self.reasons = {old: seen for old, seen in self.reasons.items() if old not in _LASTING}
+        self.reasons[reason] = (self.reasons[reason][0] + 1 if reason in self.reasons else 1, entry)
+
+    def typical(self) -> Entry | None:
+        """The build that shows why it always builds, or None if the streak may be chance."""
+        # New data hides a lasting reason, which would have caused the build anyway.
+        lasting = [seen for reason, seen in self.reasons.items() if reason in _LASTING and seen[0] >= 2]
+        usual = lasting or [seen for seen in self.reasons.values() if seen[0] >= 3]
+        return max(usual, key=lambda seen: (seen[0], seen[1].at_ms))[1] if usual else None
 
 
 @dataclass(frozen=True)
@@ -110,7 +128,7 @@ def summarize(runs: Sequence[Invocation], entries: Iterable[Entry]) -> Summary:
         if entry.outcome != "build":
             streaks.pop(unique_id, None)
         elif entry.is_build and record.reason not in _EXCUSED:
-            streaks[unique_id] = _continued(streaks.get(unique_id), entry)
+            streaks.setdefault(unique_id, _Streak()).add(entry)
     return Summary(
         runs=[(run, Totals.of([by_run[run.invocation_id]])) for run in sorted(runs, key=lambda r: r.last_ms)],
         totals=Totals.of(list(by_run.values())),
@@ -120,24 +138,18 @@ def summarize(runs: Sequence[Invocation], entries: Iterable[Entry]) -> Summary:
     )
 
 
-def _continued(streak: _Streak | None, entry: Entry) -> _Streak:
-    if streak and streak.last.record.reason == entry.record.reason:
-        return _Streak(entry, streak.builds + 1, streak.seconds + entry.seconds)
-    return _Streak(entry, 1, entry.seconds)
-
-
 def _ranked(streaks: dict[str, _Streak]) -> list[AlwaysBuilt]:
-    habits = {n: s for n, s in streaks.items() if s.builds >= (2 if s.last.record.reason in _LASTING else 3)}
+    typical = {name: entry for name, streak in streaks.items() if (entry := streak.typical())}
     found = [
         AlwaysBuilt(
             name,
-            builds,
-            round(seconds, 3),
-            last.record.reason,
-            last.notes.cause,
-            last.notes.blame,
-            fix_for(last, habits),
+            streaks[name].builds,
+            round(streaks[name].seconds, 3),
+            entry.record.reason,
+            entry.notes.cause,
+            entry.notes.blame,
+            fix_for(entry, typical),
         )
-        for name, (last, builds, seconds) in habits.items()
+        for name, entry in typical.items()
     ]
     return sorted(found, key=lambda one: (-one.seconds, one.unique_id))

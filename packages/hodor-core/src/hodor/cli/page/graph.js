@@ -114,11 +114,13 @@ function draw() {
   const right = (canvas.clientWidth - view.x) / view.scale;
   const bottom = (canvas.clientHeight - view.y) / view.scale;
   const visible = nodes.filter((node) => node.x > left && node.x < right && node.y > top && node.y < bottom);
-  drawEdges(visible, colours);
   const lit = lineage || matches;
+  const isLit = (node) => !lit || lit.has(node);
   pen.font = "12.5px system-ui, sans-serif";
   pen.textBaseline = "middle";
-  for (const node of visible) drawNode(node, colours, !lit || lit.has(node) ? 1 : 0.22);
+  for (const node of visible) if (!isLit(node)) drawNode(node, colours, 0.25);
+  drawEdges(visible, colours);
+  for (const node of visible) if (isLit(node)) drawNode(node, colours, 1);
 }
 
 function drawEdges(visible, colours) {
