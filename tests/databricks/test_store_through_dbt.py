@@ -41,7 +41,8 @@ def test_a_job_with_few_rights_works_once_an_admin_has_run_ddl(project, workspac
     rig.fail()
 
     rig.sql(f"update {state} set recorded_at_ms = 1")
-    rig.sql(f"insert into {state} (project_name, target_name, recorded_at_ms) values ('shop', 'dev', 1)")
+    rig.sql(f"insert into {state} select * from {state} where unique_id = 'model.shop.one'")
+    rig.sql(f"update {state} set target_name = 'dev' where unique_id = 'model.shop.two'")
     pruned = project.hodor("prune --yes")
     assert pruned.exit_code == 0 and "2 records" in pruned.output, pruned.output
     assert rig.sql(f"select target_name from {state}") == [("dev",)]
