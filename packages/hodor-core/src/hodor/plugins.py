@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextvars
+import threading
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, wait
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -41,14 +45,16 @@ def install_hint(extra: str) -> str:
 class Plugins:
     """A plugin that fails is named in a warning, and the others work."""
 
-    def __init__(self, warn: Callable[[str], None]) -> None:
-        self._warn = warn
+    def __init__(
+        self, warn: Callable[[str], None], timeout_seconds: float = Settings.timeout_seconds
+    ) -> None:
+        self._warn, self._timeout = warn, timeout_seconds
         self._manager = pluggy.PluginManager(_GROUP)
         self._manager.add_hookspecs(hookspecs)
         self.found: dict[str, str] = {}
         for entry in metadata.entry_points(group=_GROUP):
             try:
-                self._manager.register(entry.load(), entry.name)
+                self._manager.register(self._in_time(entry.load), entry.name)
                 self.found[entry.name] = f"{entry.dist.name} {entry.dist.version}" if entry.dist else ""
             except (Exception, SystemExit) as error:
                 self._manager.unregister(name=entry.name)
@@ -98,8 +104,24 @@ class Plugins:
         # pluggy's own call would let one plugin's error hide the others' answers.
         for implementation in reversed(getattr(self._manager.hook, hook).get_hookimpls()):
             try:
-                answer = implementation.function(*(arguments[name] for name in implementation.argnames))
+                values = (arguments[name] for name in implementation.argnames)
+                answer = self._in_time(partial(implementation.function, *values))
                 if answer is not None:
                     yield convert(answer)
             except (Exception, SystemExit) as error:
                 self._warn(f"The plugin {implementation.plugin_name} failed in {hook}: {describe(error)}")
+
+    def _in_time(self, call: Callable[[], Any]) -> Any:
+        """On a thread that can be left behind, as even an import can hang."""
+        answer: Future[Any] = Future()
+
+        def work() -> None:
+            try:
+                answer.set_result(call())
+            except BaseException as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
+        if not wait([answer], self._timeout).done:
+            raise HodorError(f"no answer within {self._timeout:g} s (hodor_timeout_seconds)")
+        return answer.result()
