@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from dbt.task.test import TestResultData, UnitTestDiff, UnitTestResultData
+from dbt_common.exceptions import DbtRuntimeError
 
 from hodor.dbt import standing_in
 from hodor.dbt.graph import ManifestGraph
@@ -87,7 +88,13 @@ class _Seam:
     def _decide(self, compiled: Any) -> Ticket:
         assert self._plain is not None
         self._ticket = self._run.decide(self._plain, partial(self._describe, compiled))
+        self._stop_if_cancelled()
         return self._ticket
+
+    def _stop_if_cancelled(self) -> None:
+        """dbt cancels only the queries that are running, so it would wait for a build begun after that."""
+        if self._run.cancelled:
+            raise DbtRuntimeError("The run was cancelled before this node began.")
 
     def _describe(self, compiled: Any) -> Node:
         assert self._graph is not None
@@ -167,6 +174,7 @@ class _BuildSeam(_Seam):
         if ticket.action == "clone":
             run.clone(ticket, partial(standing_in.adopt_clone, runner, compiled, manifest, finish=True))
         if ticket.action == "build":
+            self._stop_if_cancelled()
             with self._timed():
                 return self._stock["execute"](compiled, manifest)
         # From here on, an error is the user's hook's or the warehouse's, and a build would have met it too.

@@ -128,6 +128,7 @@ class Session:
         enter(patched(task, "defer_to_manifest", self._then_read_ahead))
         enter(patched(task, "after_run", self._closing_first))
         enter(patched(task, "execute_nodes", self._with_hodor))
+        enter(patched(task, "_cancel_connections", self._cancelling_first))
 
     def _then_read_ahead(self, defer_to_manifest: Callable[[], None]) -> Callable[[], None]:
         def call() -> None:
@@ -149,6 +150,13 @@ class Session:
         def call(*args: Any, **kwargs: Any) -> None:
             self._close()
             after_run(*args, **kwargs)
+
+        return call
+
+    def _cancelling_first(self, cancel_connections: Callable[..., None]) -> Callable[..., None]:
+        def call(*args: Any, **kwargs: Any) -> None:
+            self._run.cancel()
+            cancel_connections(*args, **kwargs)
 
         return call
 

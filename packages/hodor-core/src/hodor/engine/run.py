@@ -49,6 +49,7 @@ class Run:
         self._records = Records(setup.scope, setup.invocation_id, setup.settings.mode)
         self._startup = Startup(setup, self._failed)
         self._started = False
+        self.cancelled = False
         self._engine: _Engine | None = None
         self._recorder: Recorder | None = None
         self.blind = Decision(Reason.UNKNOWN_UPSTREAM, "no probe is installed for this adapter")
@@ -172,6 +173,11 @@ class Run:
         if record and self._recorder:
             self._recorder.add(record)
 
+    def cancel(self) -> None:
+        """dbt is cancelling its queries, hodor's among them. Nobody should wait for an answer now."""
+        self.cancelled = True
+        self._startup.stop_reading()
+
     def flush(self, seconds: float | None = None) -> None:
         if recorder := self._recorder:
             self.guard("write the records", lambda: recorder.flush(seconds), None)
@@ -239,6 +245,8 @@ class Run:
         return self._records.full(ticket, outcome, context, engine.assessor, after, verdict)
 
     def _failed(self, message: str, once_for: str = "") -> None:
+        if self.cancelled and once_for != "write":
+            return
         self._tally.note("error")
         self.warn(message, once_for)
 

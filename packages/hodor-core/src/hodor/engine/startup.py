@@ -90,6 +90,9 @@ class Startup:
         _prefetch_undeclared(context, records, graph.selected)
         return context
 
+    def stop_reading(self) -> None:
+        self._probe_workers.close(0)
+
     def close(self) -> None:
         for store in self._opened:
             self.store_worker.submit(store.close).wait(1)
