@@ -151,7 +151,7 @@ def test_loaded_at_gives_a_version_to_a_source_that_has_none(tmp_path):
     project.sql(
         "create schema raw; create table raw.feed as select date '2026-01-01' as loaded, 1 as n;"
         + "".join(
-            f"create view raw.{name} as from {opaque};"
+            f"create view raw.{name} as from raw.feed where exists (from duckdb_schemas());"
             for name in ("field", "query", "nulls", "broken", "bare")
         )
     )

@@ -17,11 +17,11 @@ ONE_OF_EACH = {
 
 
 def in_process(project, *commands):
-    """Run dbt commands in one new process. Returns the modules of hodor's and sqlglot that it loaded."""
+    """Run dbt commands in one new process. Also returns the modules of hodor's that it loaded."""
     script = (
         "import sys; from dbt.cli.main import dbtRunner\n"
         f"for command in {commands!r}: assert dbtRunner().invoke(command.split()).success\n"
-        "print('loaded:', *(name for name in sys.modules if name.startswith(('hodor', 'sqlglot'))))"
+        "print('loaded:', *(name for name in sys.modules if name.startswith('hodor')))"
     )
     env = {"DO_NOT_TRACK": "1", **project.env}
     done = subprocess.run(
@@ -41,7 +41,7 @@ def test_the_example_reuses_everything_once_its_incremental_has_run(tmp_path):
     assert re.findall(r"dbt-hodor: (\d+) reused, (\d+) built, 0", output) == [("0", "13"), ("12", "1")]
     output, loaded = in_process(project, "build")
     assert "13 reused, 0 built" in output
-    assert not [name for name in loaded if name.startswith("sqlglot")], "the fast path needs no parser"
+    assert "hodor.engine" in loaded and "hodor.sql" not in loaded, "the fast path needs no analysis"
 
 
 def test_nothing_is_loaded_or_opened_under_other_commands_or_when_off(tmp_path):
@@ -79,8 +79,8 @@ def test_shadow_is_the_default_and_is_history_for_on(tmp_path):
     assert re.search(r"2 of 3 REUSED sql table model main.orders \.+ \[REUSED \(no_new_data\) in ", on.output)
     assert re.search(r"3 of 3 PASS positive \.+ \[PASS \(replayed\) in ", on.output)
     assert on.output.rstrip().endswith("dbt-hodor: 3 reused, 0 built, 0 fail-open errors")
-    recorded = "select mode, decision, action, status, built_at_ms is null from hodor_state where unique_id like 'model%'"
-    assert project.state(recorded + " order by recorded_at_ms") == [
+    recorded = "select mode, decision, action, status, built_at_ms is null from hodor_state"
+    assert project.state(recorded + " where resource_type = 'model' order by recorded_at_ms") == [
         ("shadow", "build", "build", "success", False),
         ("shadow", "reuse", "build", "success", False),
         ("on", "reuse", "reuse", "reused", True),
@@ -148,7 +148,8 @@ def test_the_lag_and_the_lookback_run_out_and_a_session_setting_counts(tmp_path)
     def after(minutes):
         ago = minutes * 60_000
         project.state(
-            f"update hodor_state set built_at_ms = built_at_ms - {ago}, recorded_at_ms = recorded_at_ms - {ago}"
+            f"update hodor_state set built_at_ms = built_at_ms - {ago},"
+            f" recorded_at_ms = recorded_at_ms - {ago}"
         )
         return project.dbt()
 

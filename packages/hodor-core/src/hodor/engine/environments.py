@@ -26,16 +26,22 @@ class Environments:
         )
         self.may_defer = settings.mode == "on" and not self._in_base
 
+    def learn_of_others(self, node: Node, reason: Reason) -> bool:
+        """Load the other targets' records if this node's build could be shared. They name deferred views."""
+        if not self._might_share(node, reason):
+            return False
+        self._context.history.records_of(node.unique_id)
+        return True
+
     def equivalent(self, assessment: Assessment, reason: Reason) -> tuple[Build, bool] | None:
         """Another target's build that can stand in for this one, and whether it lags behind the inputs."""
         node = assessment.facts.node
-        if not self._may_clone or reason in _ALWAYS_BUILT or not self._can_take(assessment):
+        if not self._might_share(node, reason) or not self._can_take(assessment):
             return None
         candidates = [b for b in self._context.history.builds_of(node.unique_id) if _is_sound(b)]
         if not candidates:
             return None
-        # Only now are the other targets' records sure to be known, and with them what their views are.
-        fingerprint, recipe = fingerprints(self._assessor, self._assessor.assess(node))
+        fingerprint, recipe = fingerprints(self._assessor, assessment)
         oldest_ms = self._context.clock.now_ms() - node.policy.lag_tolerance * 1000
         exact = [(b, False) for b in candidates if fingerprint and b.evidence.fingerprint == fingerprint]
         if node.kind == "test":
@@ -50,9 +56,7 @@ class Environments:
 
     def might_borrow(self, node: Node, reason: Reason) -> bool:
         """Whether `equivalent` could find something once the node's parents are in place."""
-        if not self._may_clone or reason in _ALWAYS_BUILT or node.kind in ("view", "incremental"):
-            return False
-        return bool(self._context.history.builds_of(node.unique_id))
+        return self._might_share(node, reason) and bool(self._context.history.builds_of(node.unique_id))
 
     def starting_point(self, node: Node) -> Build | None:
         """The base's build from which an incremental model or snapshot should start."""
@@ -95,6 +99,9 @@ class Environments:
             if relation and not isinstance(self._context.state(relation), Missing):
                 return relation
         return None
+
+    def _might_share(self, node: Node, reason: Reason) -> bool:
+        return self._may_clone and reason not in _ALWAYS_BUILT and node.kind not in ("view", "incremental")
 
     def _can_take(self, assessment: Assessment) -> bool:
         facts, effects = assessment.facts, assessment.effects

@@ -196,8 +196,11 @@ class Run:
         return _Engine(context, assessor, environments, ShadowCheck(context, self.settings.shadow_check))
 
     def _decide(self, engine: _Engine, node: Node) -> Ticket:
+        knew_others = engine.context.history.knows_others
         assessment = engine.assessor.assess(node)
         decision = decide(assessment.facts, assessment.last, assessment.started_ms)
+        if not (decision.reuse or knew_others) and engine.environments.learn_of_others(node, decision.reason):
+            return self._decide(engine, node)
         if decision.reason in (Reason.UNKNOWN_UPSTREAM, Reason.TARGET_MODIFIED):
             # These quote a plugin.
             decision = decision._replace(cause=self._setup.scrub(decision.cause))
