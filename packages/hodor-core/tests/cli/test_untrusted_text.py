@@ -59,6 +59,16 @@ def test_a_stores_error_is_one_message(state, monkeypatch):
     )
 
 
+def test_secrets_inside_an_address_are_masked():
+    masked = Masker().mask("md:db?motherduck_token=abc&x=1 or host=h password='a b' port=1")
+    assert masked == "md:db?motherduck_token=*****&x=1 or host=h password=***** port=1"
+
+
+def test_a_secret_in_a_value_that_dbt_rejects_is_masked():
+    rejected = {"private_key": "two\nlines", "token": "it's", "port": 1}
+    assert Masker().mask(f"{rejected} is bad") == "{'private_key': *****, 'token': *****, 'port': 1} is bad"
+
+
 def test_secrets_are_masked_before_a_profile_has_loaded(tmp_path, monkeypatch):
     profile = (
         """a: {password: "in line", port: 1}\nb:\n  token: 123456 # old\n  pass: "{{ env_var('PW') }}" """

@@ -28,7 +28,11 @@ class _Commands(click.Group):
                 stream.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
-        except (click.exceptions.Exit, click.Abort, click.UsageError, BrokenPipeError):
+        except click.UsageError as error:
+            # dbt checks the project's options, and its own usage line would mislead.
+            ours = error.ctx if error.ctx and error.ctx.find_root() is ctx else None
+            raise click.UsageError(one_message(masker.explain(error)), ours) from None
+        except (click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except Exception as error:
             raise click.ClickException(one_message(masker.explain(error))) from None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import platform
-import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 
 _DAY_MS = 86_400_000
 _PACKAGES = ("dbt-hodor", "hodor-core", "dbt-core", "dbt-adapters", "sqlglot")
-_PASSWORD_IN_CONNECTION_STRING = re.compile(r"(password\s*=).*", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass
@@ -117,7 +115,7 @@ def _settings(installation: Installation, masker: Masker) -> dict[str, dict[str,
         values["allow_clones"] = installation.scope.target != settings.defer_to_target
     for name, text in settings.for_plugins.items():
         secret = any(setting.secret for setting in declared if setting.name == name)
-        values[name] = MASK if secret else _PASSWORD_IN_CONNECTION_STRING.sub(rf"\1{MASK}", text)
+        values[name] = MASK if secret else text
     return {
         f"hodor_{name}": {
             "value": None if value is None else masker.mask(_as_typed(value)),

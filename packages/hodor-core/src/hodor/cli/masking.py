@@ -8,14 +8,20 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import click
+
 from hodor.values import HodorError
 
 MASK = "*****"
 _SECRET_NAME = re.compile(r"pass(word|wd|phrase)?$|token|secret|private_key", re.IGNORECASE)
-_SECRET_ENTRY = re.compile(r"(?:pass(?:word|phrase)?|token|secret\w*|private_key)[\"']?[ \t]*[: ](.+)", re.I)
-_URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^\s]*(?=@)")
+_SECRET_KEY = r"(?:pass(?:word|phrase)?|token|secret\w*|private_key)[\"']?[ \t]*"
+# A lookahead, since one line can hold several entries.
+_SECRET_ENTRY = re.compile(_SECRET_KEY + r"[: ](?=(.+))", re.I)
+_REJECTED_ENTRY = re.compile(rf"""({_SECRET_KEY}: )(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")""", re.I)
+_IN_ADDRESS = re.compile(r"(://[^/\s:@]*:)\S*(?=@)|((?:password|token)\s*=\s*)(?:'[^']*'|[^\s&]+)", re.I)
 _VARIABLE = re.compile(r"env_var\(\s*[\"'](\w+)")
 _QUOTED_LINE = re.compile(r"^\s*\d+\s*\|.*\n?", re.MULTILINE)
+_DBT_HEADING = re.compile(r"^(Runtime Error\s+)+")
 _SHORTEST_SECRET = 4
 
 
@@ -32,14 +38,16 @@ class Masker:
             text = self.scrub(text)
         else:
             # dbt quotes the lines around a YAML error, and the values that it rejects.
-            text = _QUOTED_LINE.sub("", text)
+            text = _REJECTED_ENTRY.sub(rf"\1{MASK}", _QUOTED_LINE.sub("", text))
             for secret in sorted(set(self._likely_secrets()), key=len, reverse=True):
                 if len(secret) >= _SHORTEST_SECRET:
                     text = text.replace(secret, MASK)
-        return _URL_PASSWORD.sub(rf"\1{MASK}", text)
+        return _IN_ADDRESS.sub(rf"\1\2{MASK}", text)
 
     def explain(self, error: Exception) -> str:
-        text = str(error).strip()
+        if isinstance(error, click.ClickException):
+            return self.mask(error.format_message())
+        text = _DBT_HEADING.sub("", str(error).strip())
         reads_well = isinstance(error, HodorError | OSError) or type(error).__module__.startswith("dbt")
         return self.mask(text if text and reads_well else f"{type(error).__name__}: {text}")
 

@@ -22,6 +22,8 @@ from dbt_common.events.event_manager_client import cleanup_event_logger
 from dbt_common.exceptions import DbtBaseException
 from dotenv import find_dotenv, load_dotenv
 
+from hodor.values import HodorError
+
 
 def rendered_target(config: Any, target_name: str) -> Mapping[str, Any] | None:
     """A target of the run's profile with every key, since adapters drop those they do not know.
@@ -63,6 +65,11 @@ def open_project(arguments: Sequence[str]) -> Iterator[tuple[Any, Any]]:
     parent = dbt_cli.cli.make_context("dbt", ["parse"])
     flags = Flags(dbt_cli.parse.make_context("parse", list(arguments), parent=parent))
     set_flags(flags)
+    if not Path(flags.PROJECT_DIR, "dbt_project.yml").is_file():
+        raise HodorError(
+            f"There is no dbt_project.yml in {flags.PROJECT_DIR}. Run this in a dbt project,"
+            " or give --project-dir."
+        )
     profile = load_profile(flags.PROJECT_DIR, flags.VARS, flags.PROFILE, flags.TARGET)
     project = load_project(flags.PROJECT_DIR, False, profile, flags.VARS, require_vars=False)
     config = RuntimeConfig.from_parts(project, profile, flags)

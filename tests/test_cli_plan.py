@@ -1,0 +1,104 @@
+"""`dbt-hodor plan` against the run that follows it."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support.project import Project
+
+LOG = "insert into raw.calls values (1)"
+FILES = {
+    "models/sources.yml": {"sources": [{"name": "raw", "tables": [{"name": "orders"}, {"name": "still"}]}]},
+    "seeds/rates.csv": "rate\n2\n",
+    "models/stg.sql": "{{ config(materialized='view') }} select n from {{ source('raw', 'orders') }}",
+    "models/my, folder/fct.sql": "select n from {{ ref('stg') }}",
+    "models/mart.sql": "select n * rate as n from {{ ref('fct') }}, {{ ref('rates') }}",
+    "models/slow.sql": "{{ config(state={'lag_tolerance': '4h'}) }} select n from {{ ref('stg') }}",
+    "models/quiet.sql": "{{ print('chatter') if execute }} select n from {{ source('raw', 'still') }}",
+    "tests/none_negative.sql": "select n from {{ ref('quiet') }} where n < 0",
+}
+
+
+def plan(project, flags=""):
+    done = project.hodor(f"plan --json {flags}")
+    assert done.exit_code == 0, done.output
+    found = json.JSONDecoder().raw_decode(done.output, done.output.index("{\n"))[0]
+    return found, {node["unique_id"].split(".")[2]: node for node in found["nodes"]}
+
+
+@pytest.fixture(scope="module")
+def first_build(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("plan"))
+    project.write(FILES)
+    project.sql(
+        "create schema raw; create table raw.orders as select 1 as n;"
+        "create table raw.still as select 1 as n; create table raw.calls (n int)"
+    )
+    assert project.dbt().exit_code == 0
+    return project.root
+
+
+@pytest.fixture
+def built(first_build, tmp_path):
+    return Project(shutil.copytree(first_build, tmp_path / "shop"))
+
+
+def test_the_plan_agrees_with_the_run_that_follows(built):
+    built.sql("insert into raw.orders values (2)")
+    built.write({"seeds/rates.csv": "rate\n3\n"})
+    found, nodes = plan(built)
+    run = built.dbt()
+    assert nodes.keys() == run.actions.keys()
+    assert nodes.pop("mart")["action"] == "depends"
+    assert {name: (node["action"], node["reason"]) for name, node in nodes.items()} == {
+        name: (run.actions[name], run.reasons[name]) for name in nodes
+    }
+    assert {name for name, node in nodes.items() if node["action"] == "build"} == {"fct", "rates"}
+    assert 0 < found["seconds"] < found["seconds_at_most"]
+
+
+def test_clones_are_planned_but_not_made(built):
+    _, nodes = plan(built, "-t dev -s quiet rates --exclude none_negative")
+    assert built.sql("select count(*) from duckdb_schemas() where schema_name = 'dev'") == [(0,)]
+    run = built.dbt("build -t dev -s quiet rates --exclude none_negative")
+    assert {name: node["action"] for name, node in nodes.items()} == run.actions
+    assert run.actions == {"quiet": "clone", "rates": "clone"}
+
+
+def test_after_its_selection_is_built_there_is_nothing_to_do(built):
+    built.sql("insert into raw.orders values (2)")
+    done = built.hodor("plan --selection --exit-code")
+    assert done.exit_code == 0
+    assert built.dbt(f"build -s {done.output.splitlines()[-1]}").actions == {"fct": "build", "mart": "build"}
+    done = built.hodor("plan --exit-code", HODOR_MODE="off")
+    assert done.exit_code == 3 and "Nothing to do." in done.output
+
+
+def test_a_failure_that_would_be_replayed_is_something_to_do(built):
+    built.sql("insert into raw.still values (-1)")
+    assert built.dbt("build -s quiet").exit_code == 1
+    found, nodes = plan(built, "--exit-code")
+    assert {node["action"] for node in nodes.values()} == {"reuse"}
+    assert found["selection"] == ["fqn:shop.none_negative"]
+
+
+def test_planning_runs_no_statement_of_the_users_and_records_nothing(built):
+    hooks = {"on-run-start": [LOG, "{{ log_call() }}"], "on-run-end": [LOG]}
+    project = Project(built.root, config=hooks)
+    project.write(
+        {
+            "macros/log_call.sql": f"{{% macro log_call() %}}{{% do run_query('{LOG}') %}}{{% endmacro %}}",
+            "models/hooked.sql": "{{ config(pre_hook='"
+            + LOG
+            + "', post_hook='{{ log_call() }}') }} select 1",
+            "models/querying.sql": "{{ log_call() }} select 1 as n",
+        }
+    )
+    records = project.state("select count(*) from hodor_state")
+    _, nodes = plan(project)
+    assert {"hooked", "querying"} <= nodes.keys()
+    assert project.sql("select count(*) from raw.calls") == [(0,)]
+    assert project.state("select count(*) from hodor_state") == records
+    project.dbt("run -s hooked querying")
+    assert project.sql("select count(*) from raw.calls") == [(6,)]
