@@ -19,6 +19,9 @@ class Relation(NamedTuple):
     name: str
 
     def __str__(self) -> str:
+        plain = ".".join(self)
+        if plain.count(".") == 2 and '"' not in plain and all(self):
+            return plain
         # Quoting parts that hold a dot keeps `a.b`.`c` apart from `a`.`b.c`.
         parts = ('"' + p.replace('"', '""') + '"' if "." in p or '"' in p else p for p in self if p)
         return ".".join(parts)
