@@ -11,7 +11,7 @@ from dbt_common.events.functions import fire_event
 from dbt_common.events.types import Note
 
 # Imported one by one, so that a name that dbt has dropped costs only the patches that need it.
-_MODULES = ("interpreter", "templates", "messages", "logs", "artifacts")
+_MODULES = ("interpreter", "templates", "contexts", "messages", "logs", "artifacts")
 _TUNED = "hodor.tuned"
 
 

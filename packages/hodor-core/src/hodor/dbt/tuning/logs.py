@@ -16,6 +16,7 @@ from dbt_common.events import logger as dbt_logger
 from hodor.dbt.patching import patched
 from hodor.dbt.tuning.patch import Patch
 
+# Warnings and other processes write to the file uncounted, so this much is also kept in reserve.
 _BYTES_BETWEEN_LOOKS = 65_536
 
 
@@ -57,34 +58,55 @@ def _secrets_remembered() -> AbstractContextManager[None]:
 
 
 @contextmanager
-def _size_counted() -> Iterator[None]:
-    """Python makes four system calls a line to see whether dbt.log is full. Far from full, count instead."""
+def _written_directly() -> Iterator[None]:
+    """For each line, `logging` walks the stack and makes four system calls to see whether dbt.log is full."""
+    logger = logging.getLogger("file_log")
     with ExitStack() as stack:
-        for handler in logging.getLogger("file_log").handlers:
-            if type(handler) is RotatingFileHandler:
-                stack.enter_context(patched(handler, "shouldRollover", partial(_counting, handler)))
+        match logger.handlers:
+            case [RotatingFileHandler() as handler] if not logger.propagate:
+                file = _LogFile(logger, handler)
+                for name, level in (("debug", logging.DEBUG), ("info", logging.INFO)):
+                    stack.enter_context(patched(logger, name, partial(file.writer, level)))
         yield
 
 
-def _counting(handler: RotatingFileHandler, look: Callable[[Any], bool]) -> Callable[[Any], bool]:
-    room = 0
+class _LogFile:
+    """Writes and flushes lines that are sure to fit. The others go through `logging`, which rotates."""
 
-    def should_roll_over(record: logging.LogRecord) -> bool:
-        nonlocal room
-        # At most 4 bytes a character. The handler's lock is held.
-        size = 4 * (len(record.getMessage()) + 1)
-        room -= size
-        if room > 0:
+    def __init__(self, logger: logging.Logger, handler: RotatingFileHandler) -> None:
+        self._logger, self._handler = logger, handler
+        self._room = 0
+
+    def writer(self, level: int, original: Callable[[str], None]) -> Callable[[str], None]:
+        def write(line: str) -> None:
+            if not (self._logger.isEnabledFor(level) and self._wrote(line)):
+                original(line)
+
+        return write
+
+    def _wrote(self, line: str) -> bool:
+        logger, handler = self._logger, self._handler
+        if logger.handlers != [handler] or logger.filters or handler.filters:
             return False
-        if look(record):
-            return True
-        if handler.stream is not None:
-            room = min(
-                _BYTES_BETWEEN_LOOKS, handler.maxBytes - os.fstat(handler.stream.fileno()).st_size - size
-            )
-        return False
-
-    return should_roll_over
+        # At most 4 bytes a character.
+        size = 4 * (len(line) + 1)
+        handler.acquire()
+        try:
+            stream: Any = handler.stream
+            if size >= self._room:
+                free = handler.maxBytes - os.fstat(stream.fileno()).st_size - _BYTES_BETWEEN_LOOKS
+                self._room = min(_BYTES_BETWEEN_LOOKS, free) if handler.maxBytes else _BYTES_BETWEEN_LOOKS
+            if size >= self._room:
+                self._room = 0
+                return False
+            self._room -= size
+            stream.write(line + "\n")
+            stream.flush()
+        except Exception:
+            return False
+        finally:
+            handler.release()
+        return True
 
 
 PATCHES = (
@@ -105,8 +127,11 @@ PATCHES = (
         },
     ),
     Patch(
-        "log file size",
-        _size_counted,
-        {"dbt_common.events.logger:_Logger._get_python_log_for_handler": "22a3e479"},
+        "log file",
+        _written_directly,
+        {
+            "dbt_common.events.logger:_Logger._get_python_log_for_handler": "22a3e479",
+            "dbt_common.events.logger:send_to_logger": "9b53be7b",
+        },
     ),
 )

@@ -1,14 +1,17 @@
-"""Jinja work that dbt repeats for each node."""
+"""Compiling Jinja templates, which dbt does anew for each use in each run."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from types import CodeType
 from typing import Any
 
-import jinja2
+import dbt.clients.jinja
 from dbt_common.clients import jinja as dbt_jinja
+from jinja2 import FileSystemBytecodeCache
 
 from hodor.dbt.patching import patched
 from hodor.dbt.tuning.patch import Patch
@@ -16,77 +19,81 @@ from hodor.dbt.tuning.patch import Patch
 _TEMPLATES_KEPT = 1000
 
 
-def _only_mentioned_names() -> AbstractContextManager[None]:
-    """To render a test's argument, Jinja copies the whole context, making an object of every macro twice.
+class _Compiled:
+    """Only code is shared. Each use gets an environment and a template of its own, as before."""
 
-    A compiled template looks names up by constants in its code, so the other names need no copy.
-    """
+    def __init__(self) -> None:
+        self._recent: dict[tuple[bool, str], CodeType] = {}
+        self._compilers = f"jinja2 {version('jinja2')}, dbt-common {version('dbt-common')}"
+        self._disk: FileSystemBytecodeCache | None = None
+        # Jinja's folder for this user, which it refuses if anyone else may enter. Never the project's:
+        # code found there would escape the sandbox. On Windows, Jinja makes no such check.
+        if os.name == "posix":
+            with suppress(OSError, RuntimeError):
+                self._disk = FileSystemBytecodeCache(pattern="hodor-%s")
 
-    def wrap(original: Callable[..., Any]) -> Callable[..., Any]:
-        def new_context(template: Any, vars: Any = None, shared: bool = False, locals: Any = None) -> Any:
-            if shared or locals or template.blocks or not isinstance(vars, Mapping):
-                return original(template, vars, shared, locals)
-            copied = {}
-            for name in _strings_in(template.root_render_func.__code__):
-                for scope in (vars, template.globals):
-                    if name in scope:
-                        copied[name] = scope[name]
-                        break
-            return template.environment.context_class(template.environment, copied, template.name, {})
+    def wrap(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        def get_template(
+            string: Any, ctx: Any, node: Any = None, capture_macros: bool = False, native: bool = False
+        ) -> Any:
+            # While it parses, dbt has another kind of undefined, and so Jinja folds other constants.
+            if capture_macros or dbt_jinja.MACRO_DEBUGGING or type(string) is not str:
+                return original(string, ctx, node, capture_macros, native)
+            with dbt_jinja.catch_jinja(node):
+                environment = dbt_jinja.get_environment(node, native=native)
+                code = self._recent.get((native, string))
+                if code is None:
+                    if len(self._recent) >= _TEMPLATES_KEPT:
+                        self._recent.clear()
+                    code = self._recent[native, string] = self._compile(environment, string, node)
+                return environment.template_class.from_code(environment, code, environment.make_globals(ctx))
 
-        return new_context
+        return get_template
 
-    return patched(dbt_jinja.NativeSandboxTemplate, "new_context", wrap)
+    def _compile(self, environment: Any, source: str, node: Any) -> CodeType:
+        bucket = None
+        if self._disk and _is_project_code(source, node):
+            with suppress(Exception):
+                name = f"{self._compilers}, {type(environment).__name__}: {source}"
+                bucket = self._disk.get_bucket(environment, name, None, source)
+        if bucket and bucket.code:
+            return bucket.code
+        code: CodeType = environment.compile(source)
+        if self._disk and bucket:
+            bucket.code = code
+            with suppress(OSError):
+                self._disk.set_bucket(bucket)
+        return code
 
 
-def _strings_in(code: CodeType) -> Iterator[str]:
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _strings_in(constant)
-        elif isinstance(constant, str):
-            yield constant
+def _is_project_code(source: str, node: Any) -> bool:
+    """Text from a .sql file, or dbt's own for a test's model. Other text may hold a rendered secret."""
+    test = getattr(node, "test_metadata", None)
+    if test:
+        return bool(source == test.kwargs.get("model"))
+    if getattr(node, "resource_type", None) == "model":
+        return bool(source == node.raw_code)
+    return source == getattr(node, "macro_sql", None)
 
 
-def _compiled_once() -> AbstractContextManager[None]:
-    """Tests, hooks and headers repeat the same few texts. Each use still gets a template of its own."""
-    compiled: dict[tuple[type, str], Any] = {}
-
-    def wrap(original: Callable[..., Any]) -> Callable[..., Any]:
-        def compile(environment: Any, source: Any, *args: Any, **kwargs: Any) -> Any:
-            # Jinja folds constants as it compiles, and while parsing dbt has another kind of undefined.
-            if args or kwargs or type(source) is not str or environment.undefined is not jinja2.Undefined:
-                return original(environment, source, *args, **kwargs)
-            key = (type(environment), source)
-            code = compiled.get(key)
-            if code is None:
-                if len(compiled) >= _TEMPLATES_KEPT:
-                    compiled.clear()
-                code = compiled[key] = original(environment, source)
-            return code
-
-        return compile
-
-    return patched(dbt_jinja.MacroFuzzEnvironment, "compile", wrap)
+@contextmanager
+def _compiled_once() -> Iterator[None]:
+    wrap = _Compiled().wrap
+    with patched(dbt_jinja, "get_template", wrap), patched(dbt.clients.jinja, "get_template", wrap):
+        yield
 
 
 PATCHES = (
     Patch(
-        "test arguments",
-        _only_mentioned_names,
-        {
-            "dbt_common.clients.jinja:NativeSandboxTemplate.new_context": "8f514d66",
-            "dbt_common.clients.jinja:NativeSandboxTemplate.render": "bb660816",
-            "dbt_common.clients.jinja:get_environment": "090f7890",
-            "jinja2.runtime:new_context": "45787688",
-        },
-    ),
-    Patch(
         "compiled templates",
         _compiled_once,
         {
+            "dbt.clients.jinja:get_template": "d52ea0c4",
+            "dbt_common.clients.jinja:get_template": "d52ea0c4",
+            "dbt_common.clients.jinja:get_environment": "090f7890",
+            "dbt_common.clients.jinja:MacroFuzzEnvironment.from_string": "4bbae3bd",
             "dbt_common.clients.jinja:MacroFuzzEnvironment.compile": "634cba86",
             "dbt_common.clients.jinja:MacroFuzzEnvironment._parse": "ac37ff16",
-            "dbt_common.clients.jinja:get_environment": "090f7890",
         },
     ),
 )
