@@ -33,6 +33,7 @@ def main() -> None:
     )
     parser.add_argument("rows", nargs="*", metavar="row", help="default: all")
     parser.add_argument("--repeats", type=int, default=3, help="runs behind each median (default: 3)")
+    parser.add_argument("--long-repeats", type=int, help="the same for first-build and databricks")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of models")
     parser.add_argument(
         "--folder", type=Path, default=REPOSITORY / ".nox/benchmarks", help="for environments and projects"
@@ -40,14 +41,15 @@ def main() -> None:
     given = parser.parse_args()
     if unknown := [name for name in given.rows if name not in ROWS]:
         parser.error(f"there is no row {unknown[0]}; choose from {', '.join(ROWS)}")
-    if given.repeats < 1 or given.scale <= 0:
-        parser.error("--repeats and --scale must be positive")
-    options = Options(given.folder.resolve(), given.repeats, given.scale)
+    long_repeats = given.repeats if given.long_repeats is None else given.long_repeats
+    if min(given.repeats, long_repeats, given.scale) <= 0:
+        parser.error("--repeats, --long-repeats and --scale must be positive")
+    options = Options(given.folder.resolve(), given.repeats, long_repeats, given.scale)
     options.folder.mkdir(parents=True, exist_ok=True)
     packages = ", ".join(f"{name} {version(name)}" for name in ("dbt-core", "duckdb", "sqlglot"))
     print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} CPUs, load {os.getloadavg()[0]:.1f}")
     print(f"Python {platform.python_version()}, {packages}; the peer is {PEER}")
-    print(f"Medians of {options.repeats}, at scale {options.scale:g}")
+    print(f"Medians of {options.repeats} ({long_repeats} in long rows), at scale {options.scale:g}")
     for name in given.rows or ROWS:
         print(f"\n{name}: {ROWS[name].__doc__}", flush=True)
         started = time.perf_counter()

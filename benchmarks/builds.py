@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import time
 from dataclasses import replace
 from functools import cache, partial
@@ -24,6 +25,7 @@ def first_build(options: Options) -> None:
 
     def from_nothing(dbt: Dbt, expect: str) -> Seconds:
         projects.reset_duckdb(dbt.project, models, _ROWS)
+        shutil.rmtree(dbt.temporary)
         return dbt.run("build", expect)
 
     medians = in_turn(
@@ -32,20 +34,16 @@ def first_build(options: Options) -> None:
             "hodor": partial(from_nothing, hodor, summary(built=nodes)),
             "peer": partial(from_nothing, peer, summary(built=nodes)),
         },
-        options.repeats,
+        options.long_repeats,
     )
     plain, ours, theirs = medians.values()
-    print(
-        f"  the peer takes {theirs.cpu / plain.cpu:.2f} x plain dbt's CPU, {theirs.wall / plain.wall:.2f} x wall"
-    )
+    print(f"  peer against plain dbt: CPU {theirs.cpu / plain.cpu:.2f}, wall {theirs.wall / plain.wall:.2f}")
     verdict("First build against plain dbt, CPU", ours.cpu / plain.cpu, 1.1)
     verdict("First build against plain dbt, wall", ours.wall / plain.wall, 1.1)
 
     analysis = median(_analysing(hodor) for _ in range(options.repeats)) / models
     extra = (theirs.cpu - plain.cpu) / models
-    print(
-        f"  a model with its tests: hodor's analysis {analysis * 1e3:.1f} ms, the peer's extra {extra * 1e3:.1f} ms"
-    )
+    print(f"  a model and its tests: analysis {analysis * 1e3:.1f} ms, peer's extra {extra * 1e3:.1f} ms")
     verdict("Analysis against the peer's extra cost", analysis / extra if extra > 0 else float("inf"), 0.333)
 
 

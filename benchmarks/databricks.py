@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 from functools import partial
+from importlib import import_module
 
 from benchmarks import projects
 from benchmarks.environments import environment
@@ -17,12 +18,10 @@ _LATENCY_SECONDS = 1
 
 def databricks(options: Options) -> None:
     """200 unchanged tables on the Databricks stand-in with 1 s added to each statement, against the peer."""
-    from tests.support.rig import Rig
-
     tables = options.scaled(_TABLES)
     shutil.rmtree(options.folder / "rig", ignore_errors=True)
     statements = {}
-    with Rig(options.folder / "rig") as rig:
+    with import_module("tests.support.rig").Rig(options.folder / "rig") as rig:
         rig.sql("create schema main.raw")
         for name in projects.source_names(tables):
             rig.sql(f"create table main.raw.{name} as {projects.source_query(_ROWS)}")
@@ -43,6 +42,6 @@ def databricks(options: Options) -> None:
             dbt.run("build", summary(built=tables))
             runs[name] = partial(unchanged, name, dbt)
         rig.set_latency(_LATENCY_SECONDS)
-        medians = in_turn(runs, options.repeats)
+        medians = in_turn(runs, options.long_repeats)
     print(f"  statements: hodor {statements['hodor']}, peer {statements['peer']}")
     verdict("Databricks stand-in against the peer, wall", medians["hodor"].wall / medians["peer"].wall, 0.5)

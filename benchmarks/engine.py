@@ -135,7 +135,7 @@ def run_engine(folder: Path, models: int, expect: str, connection: Any = None) -
     )
     run.begin_reading(prefetch=True)
     run.start()
-    describe = timed("hashing", partial(_hashed, RunValues(now, invocation)))
+    describe = partial(_described, timed("hashing", partial(_hashed, RunValues(now, invocation))))
     decide = timed("deciding", run.decide)
     with patched(
         Analysis, "of_node", partial(timed, "analysing") if expect == "build" else lambda same: same
@@ -152,9 +152,14 @@ def run_engine(folder: Path, models: int, expect: str, connection: Any = None) -
     return seconds | {"all": time.process_time() - started, "nodes": actions[expect]}
 
 
-def _hashed(run_values: RunValues, planned: Planned) -> Node:
-    unique_id, relation, parents, sql = planned
-    sql = run_values.mask(sql)
+def _hashed(run_values: RunValues, sql: str) -> tuple[str, str]:
+    masked = run_values.mask(sql)
+    return masked, text_digest(masked)
+
+
+def _described(hashed: Callable[[str], tuple[str, str]], planned: Planned) -> Node:
+    unique_id, relation, parents, _ = planned
+    sql, text_hash = hashed(planned.sql)
     return Node(
         unique_id=unique_id,
         resource_type="model" if relation else "test",
@@ -164,6 +169,6 @@ def _hashed(run_values: RunValues, planned: Planned) -> Node:
         policy=_POLICY,
         parents=parents,
         sql=sql,
-        text_hash=text_digest(sql),
+        text_hash=text_hash,
         config={**(_MODEL_CONFIG if relation else _TEST_CONFIG), **_SHARED},
     )

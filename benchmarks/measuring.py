@@ -17,6 +17,7 @@ from typing import NamedTuple
 class Options:
     folder: Path
     repeats: int
+    long_repeats: int
     scale: float
 
     def scaled(self, count: int) -> int:
@@ -36,14 +37,20 @@ class Dbt:
     project: Path
     env: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def temporary(self) -> Path:
+        """Its TMPDIR, where hodor keeps compiled templates."""
+        return self.project / "tmp"
+
     def run(self, command: str, expect: str = "") -> Seconds:
         """Stops the benchmark unless dbt succeeds and prints `expect`."""
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("DBT_", "HODOR_", "PYTHON"))}
+        self.temporary.mkdir(exist_ok=True)
         cpu, wall = _children_cpu(), time.perf_counter()
         done = subprocess.run(
             [self.programs / "dbt", command],
             cwd=self.project,
-            env={**inherited, "DO_NOT_TRACK": "1", **self.env},
+            env={**inherited, "DO_NOT_TRACK": "1", "TMPDIR": str(self.temporary), **self.env},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

@@ -193,5 +193,5 @@ def _rendered_model() -> str:
     macros = _MACROS.replace("macro cents_to_dollars", "macro unused").replace(
         "default__cents_to_dollars(column, scale)", "cents_to_dollars(column, scale=2)"
     )
-    template = jinja2.Template(macros + _MODEL)
+    template: jinja2.Template = jinja2.Template(macros + _MODEL)
     return template.render(var=lambda name, default: default, dbt={"type_bigint": lambda: "bigint"})

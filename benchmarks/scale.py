@@ -48,7 +48,7 @@ def growth(options: Options) -> None:
             "first run": _medians(1, folder, models, "build"),
             "nothing changed": _medians(options.repeats, folder, models, "reuse"),
         }
-        figures = {}
+        figures: Figures = {}
         for name, found in runs.items():
             milliseconds, kilobytes = (1e3 * found[key] / found["nodes"] for key in ("all", "megabytes"))
             print(f"  {models} models, {name}: {milliseconds:.2f} ms of CPU and {kilobytes:.1f} kB a node")

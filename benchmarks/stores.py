@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Callable
 from contextlib import closing
+from importlib import import_module
 from statistics import median
 
 import duckdb
@@ -36,9 +37,8 @@ def state_duckdb(options: Options) -> None:
 def state_postgres(options: Options) -> None:
     """The same on a local Postgres server."""
     from hodor_postgres.store import PostgresStore
-    from tests.support.postgres import Server
 
-    server = Server()
+    server = import_module("tests.support.postgres").Server()
     try:
         database = server.new_database()
         context = StoreContext(
@@ -68,10 +68,13 @@ def _compare(
     with closing(open_store()) as store:
         store.append(oldest)
     one = median(loading(oldest) for _ in range(options.repeats))
-    execute(f"create table first_run as select * from {table}")
-    for day in range(2 - _RUNS, 1):
-        execute(f"insert into {table} select {_moved_in_sql(day + _RUNS - 1, day)} from first_run")
-    execute(f"drop table first_run; analyze {table}")
+    later_runs = "".join(
+        f"insert into {table} select {_moved_in_sql(day + _RUNS - 1, day)} from first_run;"
+        for day in range(2 - _RUNS, 1)
+    )
+    execute(
+        f"begin; create temp table first_run as select * from {table}; {later_runs} commit; analyze {table}"
+    )
     latest = [_moved(record, 0) for record in newest]
     many = median(loading(latest) for _ in range(options.repeats))
     print(f"  {len(newest)} records: {one:.2f} s; {_RUNS * len(newest)} records: {many:.2f} s (wall)")
