@@ -262,6 +262,18 @@ def test_a_function_of_another_owner_is_opaque_even_under_a_built_in_name(schema
     assert probe.functions(["soundex"])["soundex"].opaque
 
 
+def test_without_the_catalog_of_functions_only_bare_common_names_are_known(probe, rig):
+    rig.fail("information_schema.routines", "[INSUFFICIENT_PERMISSIONS] Not for you.")
+    assert probe.functions(["sum", "vat", "rand"]) == {"sum": Function(bare_only=True)}
+
+
+def test_columns_come_from_the_table_where_the_catalog_lacks_their_types(schema, rig):
+    schema.create("t")
+    expected = schema.states("t")
+    rig.fail("full_data_type", "[UNRESOLVED_COLUMN.WITH_SUGGESTION] `full_data_type`")
+    assert schema.states("t") == expected
+
+
 def test_a_digest_tells_apart_what_a_plain_hash_would_not(schema, probe):
     empty = "map_filter(map('a', 1), (k, v) -> false)"
     queries = [

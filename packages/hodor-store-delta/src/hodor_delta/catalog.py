@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from hodor import Column, Missing, Relation, Unknown, Warehouse
@@ -51,7 +51,17 @@ class Entry:
 Listing = Entry | Missing | Unknown
 
 
-def look_up(warehouse: Warehouse, relations: Sequence[Relation]) -> dict[Relation, Listing]:
+@dataclass
+class Layout:
+    """What this workspace's `information_schema` has turned out to offer."""
+
+    policy_namespace: tuple[str, str] = _NAMESPACE
+    has_column_types: bool = True
+
+
+def look_up(
+    warehouse: Warehouse, relations: Sequence[Relation], layout: Layout | None = None
+) -> dict[Relation, Listing]:
     found: dict[Relation, Listing] = {}
     unity: list[Relation] = []
     hive: dict[tuple[str, str], list[Relation]] = defaultdict(list)
@@ -67,7 +77,9 @@ def look_up(warehouse: Warehouse, relations: Sequence[Relation]) -> dict[Relatio
             hive[catalog, schema].append(relation)
         else:
             unity.append(relation)
-    found.update(read_isolating(unity, partial(_list_unity, warehouse), "its catalog entry"))
+    found.update(
+        read_isolating(unity, partial(_list_unity, warehouse, layout or Layout()), "its catalog entry")
+    )
     for namespace, members in hive.items():
         found.update(_list_hive(warehouse, namespace, members))
     return found
@@ -77,25 +89,35 @@ def _folded(relation: Relation) -> Relation:
     return Relation(*(part.lower() for part in relation))
 
 
-def _list_unity(warehouse: Warehouse, relations: Sequence[Relation]) -> dict[Relation, Entry | Missing]:
-    try:
-        rows = warehouse.query(_listing_sql(relations, _NAMESPACE))
-    except Exception as error:
-        if not has_error_class(error, "UNRESOLVED_COLUMN"):
-            raise
-        rows = warehouse.query(_listing_sql(relations, _DOCUMENTED_POLICY_NAMESPACE))
+def _list_unity(
+    warehouse: Warehouse, layout: Layout, relations: Sequence[Relation]
+) -> dict[Relation, Entry | Missing]:
+    while True:
+        tried = replace(layout)
+        try:
+            rows = warehouse.query(_listing_sql(relations, tried))
+            break
+        except Exception as error:
+            if tried.has_column_types and re.search("ordinal_position|full_data_type", reason(error)):
+                layout.has_column_types = False
+            elif tried.policy_namespace == _NAMESPACE and has_error_class(error, "UNRESOLVED_COLUMN"):
+                layout.policy_namespace = _DOCUMENTED_POLICY_NAMESPACE
+            else:
+                raise
     facts: dict[Relation, dict[str, list[tuple[int, str, str]]]] = defaultdict(lambda: defaultdict(list))
     for part, catalog, schema, name, position, first, second in rows:
         facts[Relation(catalog, schema, name)][part].append((position, first, second))
     return {relation: _unity_entry(facts[_folded(relation)]) for relation in relations}
 
 
-def _listing_sql(relations: Sequence[Relation], policy_namespace: tuple[str, str]) -> str:
+def _listing_sql(relations: Sequence[Relation], layout: Layout) -> str:
     # Plain IN lists, which Unity Catalog can push down. They may match a few relations too many.
     catalogs, schemas, names = map(one_of, zip(*map(_folded, relations), strict=True))
     selects = []
     for part, (position, first, second) in _PARTS.items():
-        catalog, schema = policy_namespace if part in _POLICIES else _NAMESPACE
+        if part == "columns" and not layout.has_column_types:
+            continue
+        catalog, schema = layout.policy_namespace if part in _POLICIES else _NAMESPACE
         selects.append(
             f"select '{part}' as part, {catalog}, {schema}, table_name,"
             f" {position} as ordinal, {first} as first_text, {second} as second_text"

@@ -22,6 +22,17 @@ _VOLATILE = re.compile(
     r"|rand|randn|random|randstr|uniform|shuffle"
 )
 
+# Enough for most models when the catalog of functions cannot be read. None reads or changes by itself,
+# but for the clock and the user, which the SQL analysis knows.
+_COMMON = """
+    abs add_months any_value array array_contains avg ceil coalesce collect_list collect_set concat concat_ws
+    count count_if current_date current_timestamp current_user date date_format date_sub date_trunc day
+    dense_rank first first_value floor greatest hash hour ifnull lag last last_day last_value lead least left
+    length lower lpad ltrim max max_by md5 min min_by month named_struct now nullif nvl power rank
+    regexp_extract regexp_replace replace right round row_number rpad rtrim sha2 size split split_part sqrt
+    struct substr substring sum to_date to_timestamp trim upper year
+"""
+
 
 class _Routine(NamedTuple):
     catalog: str
@@ -44,6 +55,12 @@ class _Routine(NamedTuple):
 
 def list_built_ins(warehouse: Warehouse) -> frozenset[str]:
     return frozenset(_GRAMMAR | {row[0].lower() for row in warehouse.query("show system functions")})
+
+
+def common_built_ins(names: Sequence[str]) -> dict[str, Function]:
+    """A bare call of a built-in's name always means the built-in, whatever the catalog holds."""
+    known = _GRAMMAR.union(_COMMON.split())
+    return {name: Function(bare_only=True) for name in names if name in known}
 
 
 def list_routines(warehouse: Warehouse, names: Sequence[str]) -> dict[str, list[_Routine]]:

@@ -7,9 +7,9 @@ import threading
 from collections.abc import Collection, Mapping, Sequence
 
 from hodor import Column, Environment, Function, HodorError, Relation, RelationState, Warehouse
-from hodor_delta.catalog import HIVE_CATALOGS, look_up
+from hodor_delta.catalog import HIVE_CATALOGS, Layout, look_up
 from hodor_delta.clone import Clone
-from hodor_delta.functions import describe, list_built_ins, list_routines
+from hodor_delta.functions import common_built_ins, describe, list_built_ins, list_routines
 from hodor_delta.sql import quote, token
 from hodor_delta.states import read_states
 
@@ -31,6 +31,7 @@ class DatabricksProbe:
 
     def __init__(self, warehouse: Warehouse) -> None:
         self._warehouse = warehouse
+        self._layout = Layout()
         self._built_ins: frozenset[str] | None = None
         self._built_ins_lock = threading.Lock()
 
@@ -55,7 +56,7 @@ class DatabricksProbe:
         )
 
     def inspect(self, relations: Sequence[Relation]) -> Mapping[Relation, RelationState]:
-        return read_states(self._warehouse, look_up(self._warehouse, relations)).of
+        return read_states(self._warehouse, look_up(self._warehouse, relations, self._layout)).of
 
     def functions(self, names: Sequence[str]) -> Mapping[str, Function]:
         if not names:
@@ -64,7 +65,7 @@ class DatabricksProbe:
             routines = list_routines(self._warehouse, names)
         except Exception:
             if self._default_catalog() not in HIVE_CATALOGS:
-                raise
+                return common_built_ins(names)
             routines = {}  # A workspace without Unity Catalog.
         with self._built_ins_lock:
             if self._built_ins is None:

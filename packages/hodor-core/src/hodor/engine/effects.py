@@ -66,7 +66,7 @@ def apply_effects(context: Context, effects: Effects) -> None:
 def _calls_unknown_code(context: Context, statement: Statement) -> bool:
     names = [*statement.functions, *(read.name[0] for read in statement.reads if read.kind == "function")]
     for name, function in context.catalog.functions(names).items():
-        if function is None and name in statement.unfamiliar:
+        if (function is None or function.bare_only) and name in statement.unfamiliar:
             return True
         if function and function.definition and (function.opaque or function.volatile):
             return True

@@ -270,7 +270,7 @@ class Inputs:
         self, reach: Reach, name: str, query: Resolved, done: Mapping[_Definition, Reach]
     ) -> None:
         function = query.functions[name]
-        if function is None:
+        if function is None or (function.bare_only and name in query.facts.unfamiliar):
             if self._context.catalog.knows_functions or name in query.facts.unfamiliar:
                 reach.unknown(f"{name}()", "the warehouse's catalog does not describe it")
         elif function.opaque:
