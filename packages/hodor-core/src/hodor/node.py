@@ -38,6 +38,8 @@ class Node:
     policy: Policy = field(default_factory=Policy)
     parents: tuple[Parent, ...] = ()
     """Declared refs and sources, with ephemerals replaced by theirs."""
+    tested_model: str = ""
+    """A unit test's model, which is no input: the test runs its SQL on fixtures."""
 
     unsupported: str = ""
     """Why it always builds."""

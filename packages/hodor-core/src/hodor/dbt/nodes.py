@@ -81,6 +81,7 @@ class Nodes:
             spelled=self._relations.spelled(node) if relation and kind != "test" else None,
             policy=self._state.policy(node),
             parents=parents,
+            tested_model=getattr(node, "tested_node_unique_id", None) or "",
             unsupported=unsupported,
             writes_anything=writes_anything,
             full_refresh=bool(getattr(self._args, "full_refresh", False))

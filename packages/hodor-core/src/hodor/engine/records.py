@@ -99,7 +99,7 @@ def _notes(ticket: Ticket, outcome: Outcome, context: Context | None, verdict: V
     return Notes(
         kind=node.kind,
         relation=node.relation,
-        parents=tuple(parent.unique_id for parent in node.parents),
+        parents=(node.tested_model,) if node.tested_model else tuple(p.unique_id for p in node.parents),
         cause=decision.cause,
         blame=decision.blame,
         owners=owners,
