@@ -1,0 +1,1 @@
+"""Random dbt projects and histories, played with hodor and with plain dbt side by side."""
