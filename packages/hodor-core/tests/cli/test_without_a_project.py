@@ -3,17 +3,30 @@ import sys
 from importlib.metadata import version
 
 import pytest
+from click.testing import CliRunner
+
+from hodor.cli import main
 
 RUN = "import sys; from hodor.cli import main; main(sys.argv[1:], 'dbt-hodor', standalone_mode=False)"
 
 
 @pytest.mark.parametrize(
     ("arguments", "expected"),
-    [(["--version"], f"dbt-hodor {version('hodor-core')}"), (["plan", "--help"], "--selection")],
+    [(["--version"], f"dbt-hodor {version('hodor-core')}"), (["plan", "-h"], "--selection")],
 )
 def test_dbt_is_not_imported(arguments, expected):
     script = f"{RUN}; assert not {{'dbt', 'sqlglot', 'jinja2'}} & set(sys.modules)"
     assert expected in subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
+
+
+def test_plan_keeps_a_selection_that_is_joined_to_its_flag():
+    given = main.commands["plan"].make_context("plan", ["-sstg_hits", "-tdev"]).params
+    assert (given["build_flags"], given["target"]) == (("-s", "stg_hits"), "dev")
+
+
+def test_plan_refuses_a_selection_without_a_value():
+    done = CliRunner().invoke(main, ["plan", "-s", "--exit-code"])
+    assert done.exit_code == 2 and "'-s' requires an argument" in done.output
 
 
 def test_a_closed_pipe_is_quiet():

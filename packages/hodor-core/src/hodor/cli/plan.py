@@ -20,9 +20,19 @@ if TYPE_CHECKING:
     from hodor.dbt.plan import Planned
 
 _NOTHING_TO_DO = 3
+_SELECTING = ("-s", "--select", "-m", "--model", "--models", "--exclude", "--selector")
 
 
-@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+class _PassingFlagsOn(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """In `-sstg`, click would take the `t` for this command's own `-t`."""
+        words = []
+        for word in args:
+            words += [word[:2], word[2:]] if word[:2] in _SELECTING and word[2:] else [word]
+        return super().parse_args(ctx, words)
+
+
+@click.command(cls=_PassingFlagsOn, context_settings={"ignore_unknown_options": True})
 @click.argument("build_flags", nargs=-1, type=click.UNPROCESSED, metavar="[DBT BUILD FLAGS]...")
 @click.option("--selection", is_flag=True, help="Print only a selection for `dbt build -s`.")
 @click.option("--exit-code", is_flag=True, help=f"Exit with {_NOTHING_TO_DO} if there is nothing to do.")
@@ -38,6 +48,9 @@ def plan(
     """
     if selection and as_json:
         raise click.UsageError("Choose one of --selection and --json. The JSON holds the selection too.")
+    if build_flags and build_flags[-1] in _SELECTING:
+        # An unset shell variable does this, and the answer must not be "nothing to do".
+        raise click.UsageError(f"Option '{build_flags[-1]}' requires an argument.")
     from hodor.dbt.plan import plan as plan_build
 
     with installed(project) as installation:
