@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -11,10 +12,15 @@ from hodor.cli.entries import Entry
 from hodor.protocols import Store
 from hodor.values import HodorError, Invocation, Scope
 
+_DAY_MS = 86_400_000
 _MOST_RUNS = 1_000_000
 _IDS_PER_QUERY = 1000
 _RECORDS_PER_QUERY = 30_000
 _WINDOW_GROWTH = 8
+
+
+def days_ago_ms(days: int) -> int:
+    return int(time.time() * 1000) - days * _DAY_MS
 
 
 class Wanted(NamedTuple):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import platform
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, redirect_stdout, suppress
 from dataclasses import asdict, dataclass, field
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
+from hodor.cli.archive import days_ago_ms
 from hodor.cli.masking import MASK, Masker
 from hodor.cli.project import installed, project_options
 from hodor.cli.terminal import counted, json_option, note, one_message, show, show_json, table
@@ -22,7 +22,6 @@ from hodor.settings import CORE_SETTINGS
 if TYPE_CHECKING:
     from hodor.dbt.installation import Installation
 
-_DAY_MS = 86_400_000
 _PACKAGES = ("dbt-hodor", "hodor-core", "dbt-core", "dbt-adapters", "sqlglot")
 
 
@@ -130,7 +129,7 @@ def _as_typed(value: object) -> str:
 
 
 def _check_store(checks: _Checks, installation: Installation) -> None:
-    since_ms = int(time.time() * 1000) - installation.settings.lookback_days * _DAY_MS
+    since_ms = days_ago_ms(installation.settings.lookback_days)
     with checks.attempt("The store cannot be read"), closing(installation.store(read_only=True)) as store:
         state: dict[str, str | bool] = {"location": checks.masker.mask(store.location)}
         checks.found.store = state

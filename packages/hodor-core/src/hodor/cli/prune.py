@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import time
 from contextlib import closing
 
 import click
 
+from hodor.cli.archive import days_ago_ms
 from hodor.cli.project import installed, project_options
 from hodor.cli.terminal import counted, json_option, show, show_json, warn
 from hodor.values import HodorError
-
-_DAY_MS = 86_400_000
 
 
 @click.command()
@@ -35,7 +33,7 @@ def prune(project: list[str], keep_days: int | None, yes: bool, as_json: bool) -
                 " A node whose last build is deleted builds again."
             )
         with closing(installation.store(read_only=not yes)) as store:
-            count = store.prune(scope, int(time.time() * 1000) - days * _DAY_MS, dry_run=not yes)
+            count = store.prune(scope, days_ago_ms(days), dry_run=not yes)
     if as_json:
         show_json(scope._asdict() | {"keep_days": days, "records": count, "deleted": yes})
         return

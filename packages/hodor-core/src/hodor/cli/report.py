@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from hodor.cli.archive import Archive
+from hodor.cli.archive import Archive, days_ago_ms
 from hodor.cli.entries import Entry
 from hodor.cli.project import project_options, reading
 from hodor.cli.summary import Summary, summarize
@@ -18,7 +18,6 @@ from hodor.cli.wording import behind, due, share
 from hodor.parsing import format_duration
 from hodor.values import HodorError, Invocation, Scope
 
-_DAY_MS = 86_400_000
 _DEFAULT_DAYS = 30
 _ROWS_SHOWN = 15
 
@@ -43,7 +42,7 @@ def report(project: list[str], days: int | None, runs: int | None, html: Path | 
     now_ms = int(time.time() * 1000)
     with reading(project) as (installation, store):
         archive = Archive(store, installation.scope)
-        window = _window(archive, now_ms, days or (None if runs else _DEFAULT_DAYS), runs)
+        window = _window(archive, days or (None if runs else _DEFAULT_DAYS), runs)
         summary = summarize(window, _with_progress(archive.window(window), window))
         last_run = list(archive.entries(window[0])) if html else []
     if html:
@@ -61,9 +60,10 @@ def report(project: list[str], days: int | None, runs: int | None, html: Path | 
         show(_lines(archive.scope, summary, now_ms))
 
 
-def _window(archive: Archive, now_ms: int, days: int | None, runs: int | None) -> list[Invocation]:
+def _window(archive: Archive, days: int | None, runs: int | None) -> list[Invocation]:
     archive.require_runs()
-    window = [run for run in archive.runs if not days or run.last_ms >= now_ms - days * _DAY_MS][:runs]
+    since_ms = days_ago_ms(days) if days else None
+    window = [run for run in archive.runs if since_ms is None or run.last_ms >= since_ms][:runs]
     if not window:
         raise HodorError(
             f"No run of {'/'.join(archive.scope)} is recorded in the last {counted(days or 0, 'day')}. The"
