@@ -60,6 +60,27 @@ def test_a_literal_cannot_end_early_or_be_substituted(text):
     assert read == re.sub("[\0\ud800]", "\ufffd", text)
 
 
+@pytest.mark.parametrize(
+    ("catalog", "body", "opaque"),
+    [
+        ("prod", "select max(n) from raw.rates", True),
+        ("prod", "select max(n) FROM prod.raw.a join `raw`.`b` using (id)", True),
+        ("prod", "select max(n) from prod.raw.a, raw.b", True),
+        ("prod", "select max(r.n) from `prod`.`raw`.`rates` r where r.n > 0", False),
+        ("prod", "extract(year from day)", False),
+        ("ci", "select max(n) from raw.rates", False),
+    ],
+)
+def test_a_function_of_another_catalog_must_name_its_tables_in_full(catalog, body, opaque):
+    routine = ("rate", catalog, "util", "FUNCTION", "INT", "SQL", body, "YES", "1")
+    warehouse = SimpleNamespace(
+        adapter_type="databricks",
+        profile={"catalog": "CI"},
+        query=lambda sql: [routine] if "routines" in sql else [],
+    )
+    assert hodor_probe(warehouse).functions(["rate"])["rate"].opaque is opaque
+
+
 def test_nested_types_stay_whole():
     assert columns_of_struct("struct<a:decimal(9,2),m:map<string,struct<x:int,y:int>>,b c:int>") == (
         Column("a", "decimal(9,2)"),

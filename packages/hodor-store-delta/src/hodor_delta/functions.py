@@ -22,6 +22,12 @@ _VOLATILE = re.compile(
     r"|rand|randn|random|randstr|uniform|shuffle"
 )
 
+_PART = r"(?:`[^`]+`|\w+)"
+# After a comma it may be only a column, which costs a build.
+_READS_WITHOUT_A_CATALOG = re.compile(
+    rf"\bfrom\b(?:.*(?:\bfrom\b|\bjoin\b|,))?[\s(]*(?!delta\.){_PART}\.{_PART}(?![\w.])", re.I | re.S
+)
+
 # Enough for most models when the catalog of functions cannot be read. None reads or changes by itself,
 # but for the clock and the user, which the SQL analysis knows.
 _COMMON = """
@@ -52,6 +58,12 @@ class _Routine(NamedTuple):
             return None
         return self.body if self.returns.startswith("TABLE") else f"select ({self.body}\n)"
 
+    def is_opaque(self, session_catalog: str) -> bool:
+        """In a body, `schema.table` means the catalog that was current when the function was created."""
+        if self.query is None:
+            return True
+        return self.catalog != session_catalog and _READS_WITHOUT_A_CATALOG.search(self.query) is not None
+
 
 def list_built_ins(warehouse: Warehouse) -> frozenset[str]:
     return frozenset(_GRAMMAR | {row[0].lower() for row in warehouse.query("show system functions")})
@@ -76,7 +88,9 @@ def list_routines(warehouse: Warehouse, names: Sequence[str]) -> dict[str, list[
     return routines
 
 
-def describe(name: str, built_ins: Collection[str], routines: Sequence[_Routine]) -> Function | None:
+def describe(
+    name: str, built_ins: Collection[str], routines: Sequence[_Routine], session_catalog: str
+) -> Function | None:
     built_in = name in built_ins
     if not built_in and not routines:
         return None
@@ -86,6 +100,6 @@ def describe(name: str, built_ins: Collection[str], routines: Sequence[_Routine]
         bodies=tuple(query for routine in routines if (query := routine.query)),
         volatile=any(routine.deterministic not in ("YES", "TRUE") for routine in routines)
         or (built_in and _VOLATILE.fullmatch(name) is not None),
-        opaque=any(routine.query is None for routine in routines)
+        opaque=any(routine.is_opaque(session_catalog) for routine in routines)
         or (built_in and _READS_DATA.fullmatch(name) is not None),
     )

@@ -61,17 +61,18 @@ class DatabricksProbe:
     def functions(self, names: Sequence[str]) -> Mapping[str, Function]:
         if not names:
             return {}
+        catalog = self._default_catalog()
         try:
             routines = list_routines(self._warehouse, names)
         except Exception:
-            if self._default_catalog() not in HIVE_CATALOGS:
+            if catalog not in HIVE_CATALOGS:
                 return common_built_ins(names)
             routines = {}  # A workspace without Unity Catalog.
         with self._built_ins_lock:
             if self._built_ins is None:
                 self._built_ins = list_built_ins(self._warehouse)
             built_ins = self._built_ins
-        described = {name: describe(name, built_ins, routines.get(name, ())) for name in names}
+        described = {name: describe(name, built_ins, routines.get(name, ()), catalog) for name in names}
         return {name: function for name, function in described.items() if function is not None}
 
     def digest(self, relation: Relation, ignore: Collection[str]) -> str:
