@@ -86,12 +86,20 @@ def test_a_refused_token_is_replaced_once_and_never_shown(lakebase):
     assert "dummy-stale-token" not in str(caught.value)
 
 
-def test_a_databricks_target_lends_its_login(lakebase, monkeypatch):
-    monkeypatch.delenv("DATABRICKS_HOST")
-    monkeypatch.delenv("DATABRICKS_TOKEN")
+@pytest.mark.parametrize("unset", [("HOST", "TOKEN"), ("TOKEN",)])
+def test_a_databricks_target_lends_its_login(lakebase, monkeypatch, unset):
+    for name in unset:
+        monkeypatch.delenv(f"DATABRICKS_{name}")
     with lakebase.store(profile=lakebase.rig.target("main", "sales")) as store:
         store.append([written := record(1)])
         assert list(store.latest(SCOPE, 0)) == [written]
+
+
+def test_the_targets_token_goes_to_no_other_workspace(lakebase, monkeypatch):
+    monkeypatch.delenv("DATABRICKS_TOKEN")
+    profile = lakebase.rig.target("main", "sales", host=f"{HOST}:{lakebase.database.port}")
+    with lakebase.store(profile=profile) as store, pytest.raises(HodorError, match="default auth"):
+        store.latest(SCOPE, 0)
 
 
 def test_an_unknown_endpoint(lakebase):

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Mapping
 
 from hodor import Probe, Setting, Store, StoreContext, Warehouse, hookimpl
 
+__all__: list[str] = []
+
 
 @hookimpl
 def hodor_stores() -> Mapping[str, Callable[[StoreContext], Store]]:

@@ -19,6 +19,7 @@ _INSTALL = (
     ' "dbt-hodor[lakebase] @ git+<repository URL>#subdirectory=packages/dbt-hodor".'
     " The dbt-hodor on PyPI is another project."
 )
+_LOGIN_VARIABLES = ("CONFIG_PROFILE", "TOKEN", "CLIENT_ID")
 
 
 class Lakebase:
@@ -70,10 +71,9 @@ class Lakebase:
         return self._place | {"password": token or ""}
 
     def _login_of_target(self) -> dict[str, Any]:
-        """A Databricks target's own login, unless the environment names a workspace for the SDK."""
+        """A Databricks target's own login, unless the environment has another for the SDK."""
         profile = self._profile
-        named = os.environ.get("DATABRICKS_HOST") or os.environ.get("DATABRICKS_CONFIG_PROFILE")
-        if named or profile.get("type") != "databricks":
+        if profile.get("type") != "databricks" or _environment_has_a_login(str(profile.get("host") or "")):
             return {}
         if profile.get("token"):
             return {"host": profile.get("host"), "token": profile["token"], "auth_type": "pat"}
@@ -88,3 +88,12 @@ class Lakebase:
             for secret in (self._profile.get(key), os.environ.get(f"DATABRICKS_{key.upper()}")):
                 text = text.replace(str(secret), "***") if secret else text
         return text.rstrip(".")
+
+
+def _environment_has_a_login(target_host: str) -> bool:
+    """Profiles often take their own host from DATABRICKS_HOST, and their token from elsewhere."""
+    host = os.environ.get("DATABRICKS_HOST")
+    if not host:
+        return bool(os.environ.get("DATABRICKS_CONFIG_PROFILE"))
+    hosts = {name.strip().lower().removeprefix("https://").rstrip("/") for name in (host, target_host)}
+    return len(hosts) > 1 or any(os.environ.get(f"DATABRICKS_{name}") for name in _LOGIN_VARIABLES)
