@@ -7,6 +7,9 @@ import nox
 
 nox.options.default_venv_backend = "uv"
 nox.options.reuse_venv = "yes"
+os.environ["DO_NOT_TRACK"] = "1"
+# Some images set this, and then each of the tests' many dbt processes compiles dbt anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 PARALLEL = ("-n", "2", "--dist", "loadfile")
 DUCKDB = ("--group", "dev", "--group", "test")
@@ -18,7 +21,6 @@ WORKSPACE_VARIABLES = [f"HODOR_TEST_DATABRICKS_{name}" for name in ("HOST", "HTT
 
 
 def sync(session: nox.Session, *what: str) -> None:
-    session.env["DO_NOT_TRACK"] = "1"
     place = {"UV_PROJECT_ENVIRONMENT": session.virtualenv.location}
     python = f"--python={session.virtualenv.location}"
     session.run_install("uv", "sync", "--quiet", "--no-default-groups", python, *what, env=place)
@@ -28,9 +30,7 @@ def add(session: nox.Session, *requirements: str) -> None:
     """Install on top of the workspace's environment, keeping the parser that needs no download."""
     overrides = Path(session.create_tmp(), "overrides.txt")
     overrides.write_text("dbt-core-experimental-parser==2.0.0a4\n")
-    session.install(
-        "--quiet", "--no-config", "--compile-bytecode", "--overrides", str(overrides), *requirements
-    )
+    session.install("--quiet", "--no-config", "--overrides", str(overrides), *requirements)
 
 
 def pytest(session: nox.Session, *arguments: str) -> None:
@@ -59,7 +59,6 @@ def lint(session: nox.Session) -> None:
 )
 def package(session: nox.Session, name: str, needs: list[str]) -> None:
     """One package's own tests, with none of its siblings installed."""
-    session.env["DO_NOT_TRACK"] = "1"
     core, own = "packages/hodor-core", f"packages/{name}"
     session.install("--quiet", "--group", "test", "-e", core, "-e", own, *needs)
     pytest(session, f"{own}/tests", *PARALLEL)
