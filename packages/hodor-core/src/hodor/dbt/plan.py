@@ -107,10 +107,14 @@ def _instead_of_build(
     with tempfile.TemporaryDirectory() as scratch, patched(BuildTask, "run", lambda _: run_task):
         quiet = ["--log-level", "none", "--log-level-file", "none", "--no-send-anonymous-usage-stats"]
         no_files = ["--no-write-json", "--log-path", scratch, "--target-path", scratch]
-        outcome = dbtRunner().invoke(["build", *arguments, *quiet, *no_files, *_parse_cache(arguments)])
+        outcome = dbtRunner().invoke(["build", *quiet, *no_files, *_parse_cache(arguments), *arguments])
     if not answers:
         error = outcome.exception
-        raise error if isinstance(error, HodorError | KeyboardInterrupt) else HodorError(str(error).strip())
+        raise (
+            error
+            if isinstance(error, HodorError | KeyboardInterrupt)
+            else HodorError(str(error or "dbt stopped before it selected any node.").strip())
+        )
     return answers[0]
 
 

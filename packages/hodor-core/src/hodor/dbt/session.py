@@ -115,8 +115,8 @@ class Session:
     def __exit__(
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        self._close()
-        self._patches.close()
+        with self._patches:
+            self._close()
         for line in self._run.summary():
             output.say(line)
 
