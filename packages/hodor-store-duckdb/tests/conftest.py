@@ -1,3 +1,4 @@
+import duckdb
 import pytest
 
 from hodor import Relation
@@ -7,9 +8,9 @@ from hodor_duckdb import hodor_probe
 
 @pytest.fixture(scope="module")
 def warehouse(tmp_path_factory):
-    with dbt_warehouse(
-        {"type": "duckdb", "path": str(tmp_path_factory.mktemp("db") / "wh.duckdb")}
-    ) as opened:
+    path = str(tmp_path_factory.mktemp("db") / "wh.duckdb")
+    duckdb.connect(path).close()  # hodor never creates a warehouse's file.
+    with dbt_warehouse({"type": "duckdb", "path": path}) as opened:
         yield opened
 
 

@@ -4,6 +4,7 @@ import duckdb
 import pytest
 
 from hodor import Column, Function, HodorError, Missing, Relation, Table, Unknown, View
+from hodor.sql import analyse_query
 
 
 def test_names_in_any_case(warehouse, probe):
@@ -180,6 +181,29 @@ def test_macros_are_read_anew(warehouse, probe):
     assert not any(function.opaque or function.volatile for function in found)
     assert (found[0].bodies, found[-1].bodies) == (("select (a + b)",), ("SELECT a FROM orders",))
     assert probe.functions(["net"]) == {}
+
+
+def test_a_type_s_definition_is_read_anew(warehouse, probe):
+    found = []
+    kinds = ["enum ('a', 'b')", "enum ('b', 'a')", "decimal(9, 2)", "decimal(9, 3)", "struct(a int)"]
+    for kind in [*kinds, kinds[0]]:
+        warehouse.query(f"create type Mood as {kind}")
+        found.append(probe.functions(["mood"])["mood"])
+        warehouse.query("drop type mood")
+    assert len(set(found)) == len(kinds)
+    assert not any(function.opaque for function in found)
+    assert probe.functions(["mood", "uint64"]) == {"uint64": Function()}
+
+
+def test_a_view_reads_a_file_unless_a_table_hides_it(warehouse, probe, state, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "rates.csv").write_text("a\n1\n")
+    warehouse.query("create view over_file as from 'rates.csv'")
+    (read,) = analyse_query(state("over_file").definition, "duckdb").reads
+    assert (read.kind, list(probe.files(read.name))) == ("files", ["rates.csv"])
+    warehouse.query('create table "Rates.csv" as select 2 as a')
+    assert warehouse.query("from 'rates.csv'") == [(2,)]
+    assert probe.files(read.name) == {}
 
 
 def test_a_macro_does_not_vouch_for_a_table_function(warehouse, probe):

@@ -262,3 +262,21 @@ def test_facts_and_logs_hold_no_literal(dialect, sql, caplog):
     assert b"hunter2" not in stored.lower()
     assert "hunter2" not in caplog.text
     assert msgspec.json.decode(stored, type=SqlFacts) == facts
+
+
+@pytest.mark.parametrize(
+    ("sql", "functions"),
+    [
+        (
+            'select x::Mood as a, x::s."Size"[] as b, x::struct(k money) as c from t',
+            ("mood", "size", "money"),
+        ),
+        ("select x::number as a, vector, 'ref' as object, x::int as b from t", ("number",)),
+        ("pivot t on x in mood", ("mood",)),
+        ("from t pivot (sum(y) for x in mood)", ("sum", "mood")),
+        ("from t unpivot include nulls (v for k in (a, b))", ()),
+    ],
+)
+def test_a_duckdb_user_s_types_are_looked_up_like_functions(sql, functions):
+    facts = analyse_query(sql, "duckdb")
+    assert (facts.unreadable, facts.functions) == ("", functions)

@@ -75,8 +75,28 @@ STATEMENTS = [
         "t",
         "",
     ),
-    (["duckdb", "postgres"], "copy t to 'a.csv'", "unknown", "", ""),
-    (["duckdb", "postgres"], "copy (select 1) to 'a.csv'", "unknown", "", ""),
+    (["duckdb"], "copy t to 'a.csv'", "unknown", "", ""),
+    (["duckdb"], "copy (select 1) to 'file:///a.csv'", "unknown", "", ""),
+    (["duckdb", "postgres"], "copy t to 's3://b/a.csv'", "none", "", "t"),
+    (["postgres"], "copy (select * from t) to '/a.csv' with csv", "none", "", "t"),
+    (["postgres"], "copy (delete from t returning *) to stdout", "writes", "t", ""),
+    (["postgres"], "copy t to program 'cat'", "unknown", "", ""),
+    (["postgres"], "truncate only a, b *, only c", "writes", "a b c", ""),
+    (["postgres"], "create statistics s on a, b from t", "annotates", "", ""),
+    (["postgres"], "call checkpoint()", "unknown", "", ""),
+    (["duckdb", "postgres"], 'explain ("analyze") delete from t', "unknown", "", ""),
+    (["duckdb", "postgres"], "create sequence if not exists s", "annotates", "", ""),
+    (["duckdb"], "call checkpoint()", "none", "", ""),
+    (["duckdb"], "force checkpoint", "none", "", ""),
+    (["duckdb"], "pragma threads = 4", "session", "", ""),
+    (["duckdb"], "pragma disable_progress_bar", "session", "", ""),
+    (["duckdb"], "pragma import_database('a')", "unknown", "", ""),
+    (["databricks"], "alter table t alter column a comment 'x'", "annotates", "t", ""),
+    (["databricks"], "alter table t change column a comment 'x' after b", "unknown", "", ""),
+    (["databricks"], "alter table t enable predictive optimization", "annotates", "t", ""),
+    (["databricks"], "reorg table t apply (purge)", "annotates", "t", ""),
+    (["databricks"], "set tag on table s.t a = b", "annotates", "s.t", ""),
+    (["databricks"], "unset tag on column s.t.c a", "annotates", "s.t", ""),
     (["duckdb", "postgres"], "checkpoint", "none", "", ""),
     (["duckdb"], "insert or replace into t by name from u", "writes", "t", "u"),
     (["duckdb"], "copy t from 'a.csv' (header)", "writes", "t", "a.csv"),
@@ -155,3 +175,8 @@ def test_volatile_values_and_functions():
         Volatile("now", "clock", daily=True, zone="UTC"),
     )
     assert (statement.functions, statement.unfamiliar) == (("now", "mine"), ("mine",))
+
+
+def test_deleting_duplicates_by_rowid_is_not_volatile():
+    (statement,) = analyse_script("delete from t where rowid > (select min(rowid) from t)", "duckdb")
+    assert (statement.effect, statement.volatile) == ("writes", ())

@@ -60,6 +60,9 @@ def test_spellings(dialect, kind, spellings):
         ("duckdb", "select x.age() as a from t", "age"),
         ("duckdb", 'select "current_date" as d', "current_date"),
         ("duckdb", "from t using sample 10", "tablesample"),
+        ("duckdb", "select t.rowid as n from t", "rowid"),
+        ("duckdb", "from read_text('a')", "last_modified"),
+        ("duckdb", "select last_modified from read_blob('a')", "last_modified"),
         ("duckdb", "from (from t) tablesample 10%", "tablesample"),
         ("duckdb", "select list_transform(l, x -> x < now()) as m from t", "now"),
         ("duckdb", "from range(epoch(now())::int)", "now"),
@@ -84,6 +87,8 @@ def test_is_found(dialect, sql, name):
     [
         ("postgres", "select age(a, b), 'not now', \"user\", t.current_date from t where s like 'today'"),
         ("databricks", "select unix_timestamp(d) from t"),
+        ("duckdb", "select content from read_text('a')"),
+        ("duckdb", "with c as (select *, row_number() over () as rowid from t) from c where rowid = 1"),
         ("duckdb", "select 'today' as label, today, now from t -- __hodor_run_id__"),
     ],
 )

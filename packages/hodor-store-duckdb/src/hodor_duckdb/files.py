@@ -19,14 +19,27 @@ _CHUNK_BYTES = 1 << 20
 def versions(warehouse: Warehouse, patterns: Sequence[str]) -> dict[str, str]:
     if warehouse.profile.get("remote"):
         return {}
+    hidden = _relation_names(warehouse, patterns)
+    local = [p for p in patterns if not _URL.match(p) and p.lower() not in hidden]
     # DuckDB finds the files, for its `file_search_path` and its globs. It would read each whole into memory.
-    matches = each(warehouse, {p: f"file from glob({literal(p)})" for p in patterns if not _URL.match(p)})
+    matches = each(warehouse, {p: f"file from glob({literal(p)})" for p in local})
     found = {}
     for pattern, rows in matches.items():
         if rows and not isinstance(rows, Exception):
             with suppress(OSError):
                 found[pattern] = token([(name, _content_hash(Path(name))) for (name,) in sorted(rows)])
     return found
+
+
+def _relation_names(warehouse: Warehouse, patterns: Sequence[str]) -> set[str]:
+    """`from 'a.csv'` reads a table or view of that name, if there is one."""
+    if not patterns:
+        return set()
+    rows = warehouse.query(
+        "select table_name from duckdb_tables() where contains(table_name, '.')"
+        " union all select view_name from duckdb_views() where contains(view_name, '.')"
+    )
+    return {name.lower() for (name,) in rows}
 
 
 def _content_hash(path: Path) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hodor import Function, Warehouse
 from hodor_duckdb.sql import literals, plans, quote, token
+from hodor_duckdb.user_types import add_types
 
 # The parser or the binder handles these, with or without a catalog entry.
 _SYNTAX = {
@@ -71,7 +72,7 @@ def look_up(warehouse: Warehouse, names: Sequence[str]) -> dict[str, Function]:
     macros = [o for name in names for o in catalog.get(name, ()) if not o.built_in and o.body is not None]
     signatures = _signatures(warehouse, macros)
     known = (name for name in names if name in catalog or name in _SYNTAX or name in _VOLATILE)
-    return {name: _function(name, catalog, signatures) for name in known}
+    return add_types(warehouse, names, {name: _function(name, catalog, signatures) for name in known})
 
 
 def _function(name: str, catalog: Mapping[str, list[_Overload]], signatures: Mapping[str, str]) -> Function:

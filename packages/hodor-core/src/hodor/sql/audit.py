@@ -11,7 +11,7 @@ from hodor.sql import volatility
 from hodor.sql.expressions import run_values
 from hodor.sql.tokens import Unreadable
 from hodor.sql.walk import Walk
-from hodor.sql.words import BEFORE_BRACKET, SOFT_KEYWORDS
+from hodor.sql.words import BEFORE_BRACKET, NOT_DUCKDB_TYPES, SOFT_KEYWORDS
 from hodor.sql_facts import RUN_MARKER
 
 _NAMES = frozenset({T.VAR, T.IDENTIFIER})
@@ -37,10 +37,13 @@ def audit(walk: Walk) -> Calls:
     for token in tokens:
         if token.token_type in _NAMES and not _is_seen(walk, token.start):
             _add_skipped_name(walk, token)
+        elif token.text.lower() in NOT_DUCKDB_TYPES and _is_type(walk, token):
+            walk.note_type(token.text)
     if RUN_MARKER in walk.sql.text:
         for token in tokens:
             for name in run_values(token.text) if token.start not in walk.markers_at else ():
                 walk.ledger.volatile(name, volatility.Spelling("run", computed=True))
+    _add_file_times(walk)
     calls = [walk.calls[start] for start in sorted(walk.calls)]
     calls = [(name, qualified) for name, qualified in calls if qualified or name not in rules.syntax]
     unfamiliar = (
@@ -48,11 +51,25 @@ def audit(walk: Walk) -> Calls:
         for name, qualified in calls
         if qualified or not (name in rules.built_ins or name in rules.volatile)
     )
-    return Calls(tuple(dict.fromkeys(name for name, _ in calls)), tuple(dict.fromkeys(unfamiliar)))
+    functions = dict.fromkeys(name for name, _ in calls) | walk.types
+    return Calls(tuple(functions), tuple(dict.fromkeys(unfamiliar)))
+
+
+def _add_file_times(walk: Walk) -> None:
+    """A file's version is of its content, so it does not cover the time that some readers show."""
+    ledger = walk.ledger
+    is_named = ledger.lost or "last_modified" in ledger.names
+    if any(is_named or read in ledger.stars for read in walk.timed_files):
+        ledger.volatile("last_modified", volatility.RANDOM)
 
 
 def _is_seen(walk: Walk, start: int) -> bool:
     return start in walk.calls or start in walk.names_at or start in walk.table_calls
+
+
+def _is_type(walk: Walk, token: Token) -> bool:
+    is_name = _is_seen(walk, token.start) or token.text.lower() in walk.unplaced_names
+    return not is_name and token.token_type in walk.rules.dialect.parser_class.TYPE_TOKENS
 
 
 def _is_syntax(walk: Walk, index: int) -> bool:

@@ -136,7 +136,11 @@ class ExpressionWalk(Walk, ABC):
             scope.widenings += 1
         elif isinstance(node, exp.JSONPathKey):
             self.unplaced_names.add(str(node.this).lower())
+        elif isinstance(node, exp.DataType):
+            self.note_type(node.args.get("kind"))
         elif isinstance(node, exp.In):
+            if isinstance(node.parent, exp.Pivot):
+                self.note_type(node.args.get("field"))  # An enum, whose labels become the columns.
             if node.args.get("field") and not self.rules.first_class:
                 raise Unreadable("IN is followed by a name, which may be a table's")
         elif isinstance(node, _VARIABLES) and self.rules.name not in ("duckdb", "postgres"):
@@ -307,5 +311,5 @@ _NOTABLE = (
     *_STRAYS,
     *_VARIABLES,
     *(exp.PropertyEQ, exp.Kwarg, exp.Window, exp.TableSample, exp.PositionalColumn, exp.Columns),
-    *(exp.Unnest, exp.Explode, exp.Aliases, exp.JSONPathKey, exp.In),
+    *(exp.Unnest, exp.Explode, exp.Aliases, exp.JSONPathKey, exp.In, exp.DataType),
 )

@@ -35,6 +35,10 @@ def query_facts(sql: Sql) -> SqlFacts:
     ledger = walk.ledger
     ledger.output(rows)
     calls = audit(walk)
+    if sql.rules.name == "duckdb" and (calls.unfamiliar or any(r.kind == "function" for r in walk.reads)):
+        # A table's name in a macro's body means the caller's CTE, if that has one of the name.
+        for symbol in walk.cte_symbols:
+            symbol.pinned = True
     order = walk.read_order()
     header = [column.name for column in columns]
     return SqlFacts(

@@ -75,7 +75,8 @@ class QueryWalk(SelectWalk):
 
     def _declare_cte(self, node: exp.Expr) -> tuple[str, Cte]:
         identifier = node.args["alias"].this
-        return self.note(identifier), Cte(self.declare(identifier))
+        self.cte_symbols.append(symbol := self.declare(identifier))
+        return self.note(identifier), Cte(symbol)
 
     def _define_cte(self, node: exp.Expr, name: str, cte: Cte, scope: Scope, recursive: bool) -> None:
         body = node.this

@@ -32,9 +32,8 @@ def named_read(sql: Sql, parts: Sequence[tuple[str, bool]], first: int, last: in
     if rules.name == "duckdb":
         if any(_REMOTE.search(part) and "/" in part for part, _ in parts):
             return Read(("remote_file",), "function", call_hash(sql, first, last))
-        # In double quotes, a name such as "a.csv" is as likely a table's. If there is none, it is unknown.
-        is_path = sql.tokens[last].token_type in STRINGS or "/" in text
-        if len(parts) == 1 and is_path and _DATA_FILE.search(text):
+        # The quotes make no difference to DuckDB. The probe gives no version to a file that a table hides.
+        if len(parts) == 1 and _DATA_FILE.search(text):
             return Read((text,), "files", call_hash(sql, first, last))
     elif rules.name != "postgres" and ("/" in text or ":" in text):
         form = parts[0][0].lower() if len(parts) == 2 else ""

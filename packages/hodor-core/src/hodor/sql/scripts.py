@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
 
+from hodor.sql.cursor import Cursor
 from hodor.sql.facts import QUERY_STARTS
-from hodor.sql.reads import call_hash, is_local, named_read
-from hodor.sql.tokens import STRINGS, Sql, Unreadable
+from hodor.sql.reads import call_hash, is_local
+from hodor.sql.tokens import Sql
 from hodor.sql.words import words
 from hodor.sql.writes import parsed_statement
-from hodor.sql_facts import RUN_MARKER, Name, Read, Statement
+from hodor.sql_facts import RUN_MARKER, Read, Statement
 
 _UNKNOWN = Statement("unknown")
 _TRANSACTION = re.compile(
@@ -25,8 +26,11 @@ _ANNOTATING_ACTION = re.compile(
     r"(add (constraint|primary key|foreign key|unique|check)|(drop|validate|rename) constraint"
     r"|drop (primary|foreign) key|(set|unset) (tblproperties|tags)|(set )?owner to|cluster (by|on)"
     r"|(set|reset) \(|set (logged|unlogged|tablespace)|replica identity"
-    r"|(alter|change)( column)? \S+ (comment|(set|unset) tags|(set|drop) not null|set statistics))(?!\w)"
+    r"|(enable|disable|inherit) predictive optimization"
+    r"|(alter|change)( column)? \S+ (comment( ')+$|(set|unset) tags|(set|drop) not null|set statistics)"
+    r")(?!\w)"
 )
+_OBJECT_STORES = ("s3://", "gs://", "gcs://", "r2://", "az://", "azure://", "abfss://")
 _RELATION_KINDS = ("table", "view", "materialized view")
 _OTHER_OBJECTS = words("""
     all catalog constraint database domain extension function index macro procedure role schema sequence
@@ -34,75 +38,12 @@ _OTHER_OBJECTS = words("""
 """)
 
 
-class _Words:
-    """A cursor over one statement's tokens."""
-
-    def __init__(self, sql: Sql) -> None:
-        self.sql = sql
-        self.words = [_word(sql, token) for token in sql.tokens]
-        self.index = 0
-
-    def rest(self) -> list[str]:
-        return self.words[self.index :]
-
-    def peek(self) -> str:
-        return self.words[self.index] if self.index < len(self.words) else ""
-
-    def take(self, *phrases: str) -> bool:
-        """Step over the first of the phrases that comes next, unless it starts a dotted name."""
-        for phrase in phrases:
-            for end in range(self.index + 1, self.index + phrase.count(" ") + 2):
-                if " ".join(self.words[self.index : end]) == phrase and self.words[end : end + 1] != ["."]:
-                    self.index = end
-                    return True
-        return False
-
-    def skip_to(self, word: str) -> bool:
-        found = word in self.rest()
-        if found:
-            self.index = self.words.index(word, self.index) + 1
-        return found
-
-    def skip_brackets(self) -> None:
-        if self.peek() == "(":
-            self.index = self.sql.closing(self.index) + 1
-
-    def name(self) -> Name:
-        first, parts = self.index, []
-        while True:
-            if self.peek() != '"' and not self.peek().isidentifier():
-                raise Unreadable("a name is missing")
-            parts.append((self.sql.tokens[self.index].text, self.peek() == '"'))
-            self.index += 1
-            if self.peek() != ".":
-                break
-            self.index += 1
-        read = named_read(self.sql, parts, first, self.index - 1)
-        if read.kind != "relation" or (read.name == ("identifier",) and self.peek() == "("):
-            raise Unreadable("a name is not a relation's")
-        return read.name
-
-    def names(self) -> tuple[Name, ...]:
-        names = [self.name()]
-        self.skip_brackets()
-        while self.take(","):
-            names.append(self.name())
-            self.skip_brackets()
-        return tuple(names)
-
-
-def _word(sql: Sql, token: Token) -> str:
-    if token.token_type in STRINGS:
-        return "'"
-    return '"' if token.token_type is T.IDENTIFIER else " ".join(sql.written(token).lower().split())
-
-
 def script_statements(sql: Sql) -> tuple[Statement, ...]:
     return tuple(_statement(part) for part in sql.split(T.SEMICOLON))
 
 
 def _statement(sql: Sql) -> Statement:
-    cursor = _Words(sql)
+    cursor = Cursor(sql)
     first = cursor.peek()
     try:
         if first in QUERY_STARTS or first in ("insert", "update", "delete", "merge"):
@@ -115,20 +56,35 @@ def _statement(sql: Sql) -> Statement:
         return _UNKNOWN
 
 
-def _nothing(cursor: _Words) -> Statement:
+def _nothing(cursor: Cursor) -> Statement:
     return Statement("none")
 
 
-def _explain(cursor: _Words) -> Statement:
-    return _UNKNOWN if {"analyze", "analyse"}.intersection(cursor.words) else Statement("none")
+def _explain(cursor: Cursor) -> Statement:
+    runs = any(token.text.lower() in ("analyze", "analyse") for token in cursor.sql.tokens)
+    return _UNKNOWN if runs else Statement("none")
 
 
-def _force(cursor: _Words) -> Statement:
-    return Statement("none") if cursor.take("checkpoint") else _UNKNOWN
+def _checkpoint(cursor: Cursor) -> Statement:
+    is_one = cursor.sql.rules.name == "duckdb" and cursor.take("checkpoint", "force_checkpoint")
+    return Statement("none") if is_one else _UNKNOWN
 
 
-def _set(cursor: _Words) -> Statement:
+def _pragma(cursor: Cursor) -> Statement:
+    """Some pragmas are settings. Others are procedures, such as `import_database`."""
+    is_switch = len(cursor.rest()) == 1 and cursor.peek().startswith(("enable_", "disable_"))
+    is_setting = cursor.sql.rules.name == "duckdb" and (is_switch or cursor.rest()[1:2] == ["="])
+    return _set(cursor) if is_setting else _checkpoint(cursor)
+
+
+def _tag(cursor: Cursor) -> Statement:
+    return _comment(cursor) if cursor.take("tag") and cursor.peek() == "on" else _UNKNOWN
+
+
+def _set(cursor: Cursor) -> Statement:
     """A setting's value is plain text, but a variable's is an expression, which may read tables."""
+    if cursor.rest()[:2] == ["tag", "on"]:
+        return _tag(cursor)
     is_variable = cursor.words[0] == "declare" or cursor.take("variable", "var")
     if "cursor" in cursor.words:
         return _UNKNOWN
@@ -140,29 +96,29 @@ def _set(cursor: _Words) -> Statement:
     return parsed_statement(cursor.sql.part([select, *tokens[cursor.index :]]), otherwise="session")
 
 
-def _session(cursor: _Words) -> Statement:
+def _session(cursor: Cursor) -> Statement:
     is_load_data = cursor.words[:2] == ["load", "data"]
     return _UNKNOWN if is_load_data else Statement("session")
 
 
-def _grant(cursor: _Words) -> Statement:
+def _grant(cursor: Cursor) -> Statement:
     if not cursor.skip_to("on") or _is_other_object(cursor):
         return Statement("annotates")
     cursor.take(*_RELATION_KINDS)
     return Statement("annotates", cursor.names())
 
 
-def _is_other_object(cursor: _Words) -> bool:
+def _is_other_object(cursor: Cursor) -> bool:
     return cursor.peek() in _OTHER_OBJECTS and cursor.rest()[1:2] not in (["."], ["to"], ["from"], ["is"])
 
 
-def _comment(cursor: _Words) -> Statement:
+def _comment(cursor: Cursor) -> Statement:
     if cursor.take("on column"):
         return Statement("annotates", (cursor.name()[:-1],))
     return _grant(cursor)
 
 
-def _maintain(cursor: _Words) -> Statement:
+def _maintain(cursor: Cursor) -> Statement:
     cursor.skip_brackets()
     while cursor.take("full", "freeze", "verbose", "analyze", "analyse", "table", "concurrently"):
         pass
@@ -171,11 +127,11 @@ def _maintain(cursor: _Words) -> Statement:
     return Statement("annotates", cursor.names())
 
 
-def _create(cursor: _Words) -> Statement:
+def _create(cursor: Cursor) -> Statement:
     if cursor.take("index", "unique index", "bloomfilter index") and cursor.skip_to("on"):
         cursor.take("only", "table")
         return Statement("annotates", (cursor.name(),))
-    if cursor.take("schema"):
+    if cursor.take("schema", "sequence", "statistics"):
         return _UNKNOWN if "create" in cursor.rest() else Statement("annotates")
     # Such a table's rows come from somewhere that the statement does not read.
     if {"location", "options", "inherits", "foreign", "external"}.intersection(_outside_brackets(cursor)):
@@ -185,7 +141,7 @@ def _create(cursor: _Words) -> Statement:
     return _UNKNOWN if is_partition else statement
 
 
-def _outside_brackets(cursor: _Words) -> list[str]:
+def _outside_brackets(cursor: Cursor) -> list[str]:
     """The words before the statement's query."""
     found = []
     while cursor.peek() not in ("", "as"):
@@ -195,13 +151,13 @@ def _outside_brackets(cursor: _Words) -> list[str]:
     return found
 
 
-def _drop(cursor: _Words) -> Statement:
+def _drop(cursor: Cursor) -> Statement:
     if cursor.take("index"):
         return Statement("annotates")
     return _empty(cursor) if cursor.take(*_RELATION_KINDS) else _UNKNOWN
 
 
-def _empty(cursor: _Words) -> Statement:
+def _empty(cursor: Cursor) -> Statement:
     """DROP or TRUNCATE. With CASCADE, they reach relations that they don't name."""
     cursor.take("table")
     cursor.take("if exists", "only")
@@ -209,7 +165,7 @@ def _empty(cursor: _Words) -> Statement:
     return _UNKNOWN if "cascade" in cursor.rest() else Statement("writes", targets)
 
 
-def _alter(cursor: _Words) -> Statement:
+def _alter(cursor: Cursor) -> Statement:
     if cursor.take("default privileges", "index"):
         return Statement("annotates")
     if not cursor.take(*_RELATION_KINDS):
@@ -218,7 +174,7 @@ def _alter(cursor: _Words) -> Statement:
     cursor.take("only")
     target = cursor.name()
     actions = cursor.sql.part(cursor.sql.tokens[cursor.index :]).split(T.COMMA)
-    if actions and all(_ANNOTATING_ACTION.match(" ".join(_Words(action).words)) for action in actions):
+    if actions and all(_ANNOTATING_ACTION.match(" ".join(Cursor(action).words)) for action in actions):
         return Statement("annotates", (target,))
     if cursor.take("rename to"):
         new = cursor.name()
@@ -235,10 +191,25 @@ def _alter(cursor: _Words) -> Statement:
     return replace(parsed_statement(cursor.sql), targets=(target,))
 
 
-def _copy(cursor: _Words) -> Statement:
+def _export(cursor: Cursor, query: Statement) -> Statement:
+    """Only DuckDB's local files have versions, which a write to any file could make stale."""
+    if cursor.peek() not in ("'", "stdout"):
+        return _UNKNOWN
+    path = cursor.sql.tokens[cursor.index].text
+    is_unversioned = cursor.sql.rules.name == "postgres" or path.lower().startswith(_OBJECT_STORES)
+    return query if is_unversioned else _UNKNOWN
+
+
+def _copy(cursor: Cursor) -> Statement:
+    if cursor.peek() == "(":
+        cursor.skip_brackets()
+        query = parsed_statement(cursor.sql.part(cursor.sql.tokens[2 : cursor.index - 1]))
+        return _export(cursor, query) if cursor.take("to") else _UNKNOWN
     cursor.take("into")
     target = cursor.name()
     cursor.skip_brackets()
+    if cursor.take("to"):
+        return _export(cursor, Statement("none", reads=(Read(target),)))
     if not cursor.take("from") or cursor.peek() != "'":
         return _UNKNOWN
     sql, path = cursor.sql, cursor.sql.tokens[cursor.index].text
@@ -248,9 +219,10 @@ def _copy(cursor: _Words) -> Statement:
     return Statement("writes", (target,), (read,))
 
 
-_BY_FIRST_WORD: dict[str, Callable[[_Words], Statement]] = {
-    **dict.fromkeys(("show", "describe", "desc", "summarize", "checkpoint", "lock"), _nothing),
-    **dict.fromkeys(("analyze", "analyse", "vacuum", "optimize", "reindex", "cluster"), _maintain),
+_BY_FIRST_WORD: dict[str, Callable[[Cursor], Statement]] = {
+    **dict.fromkeys(("show", "describe", "desc", "summarize", "checkpoint", "lock", "notify"), _nothing),
+    **dict.fromkeys(("analyze", "analyse", "vacuum", "optimize", "reindex", "cluster", "reorg"), _maintain),
+    **dict.fromkeys(("call", "force"), _checkpoint),
     **dict.fromkeys(("reset", "use", "load", "install"), _session),
     **dict.fromkeys(("grant", "revoke", "deny"), _grant),
     **dict.fromkeys(("set", "declare"), _set),
@@ -260,6 +232,7 @@ _BY_FIRST_WORD: dict[str, Callable[[_Words], Statement]] = {
     "create": _create,
     "drop": _drop,
     "explain": _explain,
-    "force": _force,
+    "pragma": _pragma,
     "truncate": _empty,
+    "unset": _tag,
 }

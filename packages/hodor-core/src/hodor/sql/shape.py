@@ -19,6 +19,7 @@ _QUOTE = frozenset("'\"`$_")
 _AS_WRITTEN = STRINGS | {T.IDENTIFIER, T.NUMBER}
 _BESIDE_A_NAME = frozenset({T.DOT, T.COLON, T.COLON_EQ, T.FARROW})
 _ENDS_SELECT_LIST = frozenset({T.FROM, T.WHERE, T.UNION, T.EXCEPT, T.INTERSECT, T.SEMICOLON})
+_COMMON_AGGREGATES = frozenset({"avg", "count", "max", "min", "sum"})
 _WITHIN_AN_ITEM = frozenset({(T.DISTINCT, T.FROM), (T.STAR, T.EXCEPT)})
 
 
@@ -47,7 +48,8 @@ def canonical_form(walk: Walk) -> str:
         if piece is None:
             piece = text[token.start : end]
             if not piece.islower() or not piece.isidentifier():
-                is_keyword = piece[0].isalpha() and index not in frozen and _is_keyword(walk, index)
+                is_keyword = piece[0].isalpha() and _is_keyword(walk, index)
+                is_keyword = is_keyword and (index not in frozen or _is_printed_in_one_case(walk, token))
                 piece = " ".join(piece.lower().split()) if is_keyword else piece
         if piece:
             pieces.append(piece)
@@ -89,6 +91,11 @@ def _is_keyword(walk: Walk, index: int) -> bool:
         return False
     after_dot = index > 0 and tokens[index - 1].token_type in (T.DOT, T.COLON)
     return not after_dot and not (index + 1 < len(tokens) and tokens[index + 1].token_type in _BESIDE_A_NAME)
+
+
+def _is_printed_in_one_case(walk: Walk, token: Token) -> bool:
+    """Whether a column named after its expression gets the same name however this token is written."""
+    return walk.rules.name in ("duckdb", "postgres") and token.text.lower() in _COMMON_AGGREGATES
 
 
 def _replacements(walk: Walk, frozen: set[int]) -> dict[int, str]:

@@ -198,7 +198,9 @@ class SourceWalk(ExpressionWalk):
             call = call_hash(self.sql, first - 2 * len(schema), self.sql.closing(first + 1))
             plain = Read((name,), "function", call)
             read = function_read(self.rules, name, node.expressions, call) if built_in else plain
-            rows = Rows([Rest(self.add_read(read, start))])
+            rows = Rows([Rest(index := self.add_read(read, start))])
+            if read.kind == "files" and name in ("read_blob", "read_text"):
+                self.timed_files.add(index)
         for argument in node.expressions:
             self.compute(argument, scope)
         return rows

@@ -67,6 +67,11 @@ class Walk:
         """By position, each function's name and whether something qualifies it."""
         self.table_calls: set[int] = set()
         self.markers_at: set[int | None] = set()
+        self.types: dict[str, None] = {}
+        """The names of types that a user may have defined."""
+        self.timed_files: set[int] = set()
+        """The reads that have a file's time among their columns."""
+        self.cte_symbols: list[Symbol] = []
         self.derives_names = False
         """Some column is named after the text of its expression."""
         self.keeps_aliases = not self.rules.first_class or "/*+" in sql.text
@@ -94,6 +99,14 @@ class Walk:
             self.unplaced_names.add(name.lower())
         self.names_at.add(start)
         return self.rules.fold(name, bool(identifier.args.get("quoted")))
+
+    def note_type(self, name: exp.Expr | str | None) -> None:
+        """Record the use of a type whose definition the catalog has to give."""
+        if self.rules.name != "duckdb" or not name:
+            return
+        bare = name.rpartition(".")[2] if isinstance(name, str) else name.name
+        if bare:
+            self.types[bare.lower()] = None
 
     def column_name(self, folded: str) -> str:
         name = folded.lower()
@@ -183,6 +196,8 @@ class Walk:
     def find(self, name: str, sources: list[Source]) -> Origins:
         origins = NOTHING.union(*[source.rows.find(name) for source in sources])
         self.ledger.spend(len(sources) + len(origins))
+        if name == "rowid" and self.rules.name == "duckdb" and any(s.read is not None for s in sources):
+            self.ledger.volatile(name, volatility.RANDOM)
         # DuckDB calls the second of two columns named `a` `a_1`, in subqueries and in new tables.
         if name[-1:].isdigit() and self.rules.name == "duckdb":
             duplicate = _NUMBERED_DUPLICATE.fullmatch(name)

@@ -114,7 +114,10 @@ def _path(node: exp.Expr) -> tuple[str, ...]:
 
 def _own_guard(select: exp.Expr, scope: Scope, mark: Mark) -> Guard | None:
     path = _path(mark.comparison.above)
-    if not path or len(path) > 2 or (len(path) == 2 and len(scope.qualified(path[:1])) != 1):
+    if not path:
+        columns = _outputs(select, set(), frozenset(), expression=mark.comparison.above.unnest())
+        return Guard(mark.peak, mark.comparison.strict, columns) if columns else None
+    if len(path) > 2 or (len(path) == 2 and len(scope.qualified(path[:1])) != 1):
         return None
     qualifiers = {path[:-1]}
     wide = [source for source in scope.sources if not _is_peak(source)]
@@ -149,18 +152,25 @@ def _passed_guard(select: exp.Expr, scope: Scope, source: Source) -> Guard | Non
 
 
 def _outputs(
-    select: exp.Expr, qualifiers: set[tuple[str, ...]], columns: frozenset[str], bare_star: bool = True
+    select: exp.Expr,
+    qualifiers: set[tuple[str, ...]],
+    columns: frozenset[str],
+    bare_star: bool = True,
+    expression: exp.Expr | None = None,
 ) -> frozenset[str]:
-    """The output columns that are surely one of `columns`, unchanged."""
+    """The output columns that are surely one of `columns`, unchanged, or that very `expression`."""
     same: set[str] = set()
     other: set[str] = set()
     after_other_star = False
     for item in select.expressions:
         path = _path(item.unalias())
         ours = bool(path) and path[:-1] in qualifiers
-        if path[-1:] != ("*",):
+        if not path and any(map(_widens, item.walk())):
+            after_other_star = True
+        elif path[-1:] != ("*",):
             name = item.alias.lower() if isinstance(item, exp.Alias) else "".join(path[-1:]).lower()
-            (same if ours and path[-1] in columns and not after_other_star else other).add(name)
+            is_kept = (ours and path[-1] in columns) or item.unalias().unnest() == expression
+            (same if is_kept and not after_other_star else other).add(name)
         elif ours and (bare_star or len(path) > 1) and not after_other_star:
             star = item if isinstance(item, exp.Star) else item.this
             changed = {name.name.lower() for name in star.find_all(exp.Identifier)}
@@ -170,3 +180,12 @@ def _outputs(
             # Of two columns with one name, DuckDB renames the later.
             after_other_star = True
     return frozenset(same - other)
+
+
+def _widens(node: exp.Expr) -> bool:
+    """Whether it can give columns under names that the query does not show."""
+    if isinstance(node, exp.Anonymous):
+        return node.name.lower() in ("columns", "unlist", "unnest")
+    if isinstance(node, exp.Star):
+        return not isinstance(node.parent, (exp.Anonymous, exp.Count, exp.Select))
+    return isinstance(node, (exp.Columns, exp.Unnest, exp.Explode))

@@ -31,8 +31,8 @@ SOFT_KEYWORDS = words("""
 
 BEFORE_BRACKET = words("""
     at bernoulli both by check columns conflict escape exclude group groups identity include key leading
-    materialized operator passing rename repeatable reservoir sets symmetric system tblproperties to trailing
-    varying zone
+    materialized nulls operator passing rename repeatable reservoir sets symmetric system tblproperties to
+    trailing varying zone
 """)
 """Such keywords that a bracket can follow without making a call."""
 
@@ -51,6 +51,15 @@ POSTGRES_SYNTAX = SYNTAX | words("""
 """)
 
 DATABRICKS_SYNTAX = SYNTAX | words("curdate if struct try_cast")
+
+NOT_DUCKDB_TYPES = words("""
+    bigdecimal bignumeric byte clob datemultirange daterange decfloat decimal128 decimal256 decimal32
+    decimal64 fixed geography int256 int4multirange int4range int8multirange int8range jsonb longblob longtext
+    longvarchar mediumblob mediumint mediumtext number nummultirange numrange nvarchar2 object ref str
+    timestamp_ltz timestamp_ntz timestampltz timestampntz tinyblob tinytext tsmultirange tsrange
+    tstzmultirange tstzrange uint uint256 varchar2 vector
+""")
+"""sqlglot takes these for built-in types, but in DuckDB only a user can have defined them."""
 
 GENERATORS = words("""
     explode explode_outer flatten generate_series generate_subscripts inline inline_outer json_array_elements
@@ -96,7 +105,7 @@ DATABRICKS_BUILT_INS = words("""
     decimal double e elt every expm1 find_in_set float forall format_number format_string from_csv from_json
     from_xml get getbit hash histogram_numeric hll_sketch_agg hll_sketch_estimate hll_union hll_union_agg
     hypot inline inline_outer int is_valid_utf8 is_variant_null isnotnull isnull json_array_length
-    json_object_keys json_tuple log1p make_date make_dt_interval make_interval make_timestamp
+    json_object_keys json_tuple log1p luhn_check make_date make_dt_interval make_interval make_timestamp
     make_timestamp_ltz make_timestamp_ntz make_valid_utf8 make_ym_interval map_concat map_contains_key
     map_entries map_filter map_values map_zip_with mask mean named_struct negative nullifzero octet_length
     parse_url percentile pmod positive printf raise_error regexp regexp_count rint schema_of_csv

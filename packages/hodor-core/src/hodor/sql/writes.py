@@ -76,7 +76,9 @@ def parsed_statement(sql: Sql, otherwise: Literal["none", "session"] = "none") -
     sets = not _SESSION_FUNCTIONS.isdisjoint(calls.functions)
     if sets and walk.targets:
         raise Unreadable("it both writes and changes the session")
-    volatile = (Volatile(use.name, use.kind, use.daily, use.zone) for use in walk.ledger.volatiles())
+    # A hook uses `rowid` to single out rows, as when it deletes duplicates.
+    uses = (use for use in walk.ledger.volatiles() if use.name != "rowid")
+    volatile = (Volatile(use.name, use.kind, use.daily, use.zone) for use in uses)
     return Statement(
         effect="writes" if walk.targets else "session" if sets else otherwise,
         targets=tuple(walk.targets),
