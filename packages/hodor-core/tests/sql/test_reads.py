@@ -280,3 +280,10 @@ def test_facts_and_logs_hold_no_literal(dialect, sql, caplog):
 def test_a_duckdb_user_s_types_are_looked_up_like_functions(sql, functions):
     facts = analyse_query(sql, "duckdb")
     assert (facts.unreadable, facts.functions) == ("", functions)
+
+
+def test_duckdb_s_invisible_spaces_hide_nothing():
+    facts = analyse_query("\ufeffselect \u200bcurrent_date as d, (select c from\u2060u) as c", "duckdb")
+    assert [read.name for read in facts.reads] == [("u",)]
+    assert [value.name for value in facts.volatile] == ["current_date"]
+    assert analyse_query("select '\u200b'", "duckdb").shape != analyse_query("select ' '", "duckdb").shape

@@ -25,6 +25,8 @@ _NODES_PER_TOKEN = 20
 """A budget for the parser, which backtracks exponentially on some input."""
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+_INVISIBLE = re.compile(r"[\u200b-\u200f\u2060\ufeff]")
+"""DuckDB takes these for spaces, and sqlglot for letters."""
 OPENING = frozenset({T.L_PAREN, T.L_BRACKET, T.L_BRACE})
 CLOSING = frozenset({T.R_PAREN, T.R_BRACKET, T.R_BRACE})
 STRINGS = frozenset(kind for kind in T if kind.name.endswith("STRING"))
@@ -94,8 +96,21 @@ def tokenize(text: str, rules: Rules) -> Sql:
         raise Unreadable("a string, quoted name or comment is malformed") from None
     if len(tokens) > MAX_TOKENS:
         raise Unreadable(f"it has more than {MAX_TOKENS:,} tokens")
+    if rules.name == "duckdb" and (spaced := _with_visible_spaces(text, tokens)) != text:
+        return tokenize(spaced, rules)
     # A hint stays in the text between tokens, like a comment that counts.
     return Sql(text, [t for t in tokens if t.token_type is not T.HINT] if "/*+" in text else tokens, rules)
+
+
+def _with_visible_spaces(text: str, tokens: list[Token]) -> str:
+    if text.isascii() or not _INVISIBLE.search(text):
+        return text
+    characters = list(text)
+    for token in tokens:
+        if token.token_type is not T.IDENTIFIER and token.token_type not in STRINGS:
+            span = slice(token.start, token.end + 1)
+            characters[span] = _INVISIBLE.sub(" ", text[span])
+    return "".join(characters)
 
 
 def parse(sql: Sql) -> exp.Expr:
