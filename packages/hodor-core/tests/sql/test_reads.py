@@ -287,3 +287,4 @@ def test_duckdb_s_invisible_spaces_hide_nothing():
     assert [read.name for read in facts.reads] == [("u",)]
     assert [value.name for value in facts.volatile] == ["current_date"]
     assert analyse_query("select '\u200b'", "duckdb").shape != analyse_query("select ' '", "duckdb").shape
+    assert analyse_query("select a\u200cb", "duckdb").shape != analyse_query("select a b", "duckdb").shape

@@ -25,7 +25,7 @@ _NODES_PER_TOKEN = 20
 """A budget for the parser, which backtracks exponentially on some input."""
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_INVISIBLE = re.compile(r"[\u200b-\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile(r"[\u200b\u2060\ufeff]")
 """DuckDB takes these for spaces, and sqlglot for letters."""
 OPENING = frozenset({T.L_PAREN, T.L_BRACKET, T.L_BRACE})
 CLOSING = frozenset({T.R_PAREN, T.R_BRACKET, T.R_BRACE})
