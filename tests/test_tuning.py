@@ -74,15 +74,16 @@ FILES = {
 }
 _CHANGING = re.compile(
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(\d{4}-\d\d-\d\dT)?\d\d:\d\d:[\d.]+Z?"
-    r"|\d+\.\d+(e-\d+)?|\d+ minutes?|0x[0-9a-f]+"
+    r"|\d+\.\d+(e-\d+)?|\d+ minutes?|0x[0-9a-f]+|Thread-\d+"
 )
 # Even on one thread, nodes that become ready together start in either order.
-_ORDER = re.compile(r'\d+ of \d+|"index": \d+|formerly [\w.]+|Connection \S+ was| \.{2,} ')
-_UNCOMPARABLE = ("ResourceReport", "MainReportArgs", "SendingEvent")
+_ORDER = re.compile(r'\d+ of \d+|"index": \d+| \.{2,} ')
+# dbt's pool goes by thread id, so whether a connection is new depends on which ids the system recycles.
+_UNCOMPARABLE = re.compile("ResourceReport|MainReportArgs|NewConnection|ConnectionReused|.*InCleanup")
 
 
 def steady(text):
-    return _CHANGING.sub("#", text)
+    return _CHANGING.sub("0", text)
 
 
 def events(text):
@@ -90,8 +91,8 @@ def events(text):
     for event in map(json.loads, text.splitlines()):
         info, data = event["info"], event["data"]
         # hodor's own threads race dbt's, and so batch their queries differently from run to run.
-        own = info["thread"].startswith("hodor") or re.search("hodor tuned|On hodor|'hodor'", info["msg"])
-        if not own and info["name"] not in _UNCOMPARABLE:
+        own = info["thread"].startswith("hodor") or "hodor tuned" in info["msg"] or "On hodor" in info["msg"]
+        if not own and not _UNCOMPARABLE.match(info["name"]):
             del info["pid"]
             data.pop("exc_info", None)
             for part in (*data.pop("results", ()), event):
@@ -114,7 +115,7 @@ def runs(tmp_path_factory):
         files = (path for path in (root / "target").rglob("*") if path.suffix == ".sql")
         found[name] = SimpleNamespace(
             run=run,
-            results={name: steady(json.dumps(row)) for name, row in run.results.items()},
+            results=json.loads(steady(json.dumps(run.results))),
             log=(root / "logs/dbt.log").read_text(),
             sql={path: steady(path.read_text()) for path in files},
             manifest=steady((root / "target/manifest.json").read_text()),
@@ -131,8 +132,9 @@ def test_dbt_produces_the_same(runs, name):
     assert tuned.manifest == plain.manifest
     assert tuned.results == plain.results
     assert tuned.run.exit_code == plain.run.exit_code
-    assert events(tuned.run.output) == events(plain.run.output)
-    assert events(tuned.log) == events(plain.log)
+    for ours, stock in ((tuned.run.output, plain.run.output), (tuned.log, plain.log)):
+        assert events(stock).total() > 30
+        assert (events(ours) - events(stock), events(stock) - events(ours)) == ({}, {})
     assert "saw *****" in tuned.log
 
 
