@@ -16,7 +16,13 @@ DUCKDB = ("--group", "dev", "--group", "test")
 # The tests that need another adapter, or build an environment of their own.
 ELSEWHERE = ("tests/postgres", "tests/databricks", "tests/test_install.py", "tests/ecosystem")
 # Enough to cross every seam with dbt.
-ON_NEWEST_DBT = ("tests/test_suites.py", "tests/test_runs.py", "tests/test_tuning.py")
+ON_NEWEST_DBT = (
+    *(f"tests/test_suites.py::test_suite[{name}]" for name in ("rules", "side_effects", "environments")),
+    "tests/test_runs.py::test_shadow_is_the_default_and_is_history_for_on",
+    "tests/test_runs.py::test_retry_and_json_logs",
+    "tests/test_environments.py::test_one_model_builds_in_an_empty_schema",
+    "tests/test_tuning.py",
+)
 WORKSPACE_VARIABLES = [f"HODOR_TEST_DATABRICKS_{name}" for name in ("HOST", "HTTP_PATH", "TOKEN", "CATALOG")]
 
 

@@ -13,7 +13,8 @@ FILES = {
     ),
     "macros/report.sql": (
         "{% macro report(results) %}{% for result in results %}"
-        "{{ print('RESULT ' ~ result.node.name ~ ' ' ~ result.status ~ ' ' ~ result.adapter_response.hodor.action) }}"
+        "{% set action = result.adapter_response.hodor.action %}"
+        "{{ print('RESULT ' ~ result.node.name ~ ' ' ~ result.status ~ ' ' ~ action) }}"
         "{% endfor %}{% endmacro %}"
     ),
 }

@@ -23,7 +23,9 @@ class Run:
     """The rows of run_results.json, by node name."""
 
     def _hodor(self, field):
-        return {name: row["adapter_response"].get("hodor", {}).get(field) for name, row in self.results.items()}
+        return {
+            name: row["adapter_response"].get("hodor", {}).get(field) for name, row in self.results.items()
+        }
 
     @property
     def actions(self):

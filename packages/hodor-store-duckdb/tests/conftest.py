@@ -1,4 +1,3 @@
-import duckdb
 import pytest
 
 from hodor import Relation
@@ -9,7 +8,6 @@ from hodor_duckdb import hodor_probe
 @pytest.fixture(scope="module")
 def warehouse(tmp_path_factory):
     path = str(tmp_path_factory.mktemp("db") / "wh.duckdb")
-    duckdb.connect(path).close()  # hodor never creates a warehouse's file.
     with dbt_warehouse({"type": "duckdb", "path": path}) as opened:
         yield opened
 

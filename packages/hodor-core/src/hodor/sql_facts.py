@@ -57,7 +57,8 @@ class SqlFacts(Struct, frozen=True, omit_defaults=True):
     reads: tuple[Read, ...] = ()
     """Each once, in order of first appearance."""
     functions: tuple[str, ...] = ()
-    """The bare, lower-case name of each scalar, aggregate or window function called. No syntax (`cast`)."""
+    """The bare, lower-case name of each scalar, aggregate or window function called, and on DuckDB of
+    each type that a user may have defined. No syntax (`cast`)."""
     unfamiliar: tuple[str, ...] = ()
     """Those of `functions` that sqlglot does not know as built-ins, or that are called with a schema."""
     volatile: tuple[Volatile, ...] = ()

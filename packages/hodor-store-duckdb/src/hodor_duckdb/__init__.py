@@ -13,6 +13,9 @@ def _store(context: StoreContext) -> Store:
     return DuckDBStore(context)
 
 
+__all__: list[str] = []
+
+
 @hookimpl
 def hodor_stores() -> Mapping[str, Callable[[StoreContext], Store]]:
     return {"duckdb": _store}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -57,8 +57,11 @@ def creating_no_database(config: Any) -> Iterator[None]:
 
 
 @contextmanager
-def open_project(arguments: Sequence[str]) -> Iterator[tuple[Any, Any]]:
-    """Yield dbt's config and an unconnected adapter, given flags such as `--target`. Writes no file."""
+def open_project(arguments: Sequence[str], *, may_create: bool = False) -> Iterator[tuple[Any, Any]]:
+    """Yield dbt's config and an unconnected adapter, given flags such as `--target`.
+
+    Writes no file, unless it `may_create` an embedded warehouse's.
+    """
     load_dotenv(find_dotenv(usecwd=True), override=False)
     set_invocation_context(os.environ)
     cleanup_event_logger()
@@ -73,6 +76,6 @@ def open_project(arguments: Sequence[str]) -> Iterator[tuple[Any, Any]]:
     profile = load_profile(flags.PROJECT_DIR, flags.VARS, flags.PROFILE, flags.TARGET)
     project = load_project(flags.PROJECT_DIR, False, profile, flags.VARS, require_vars=False)
     config = RuntimeConfig.from_parts(project, profile, flags)
-    with creating_no_database(config), adapter_management():
+    with nullcontext() if may_create else creating_no_database(config), adapter_management():
         register_adapter(config, get_mp_context())
         yield config, get_adapter(config)
