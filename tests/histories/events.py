@@ -234,7 +234,7 @@ def run_in_shadow(history):
 
 
 def some_target(history):
-    return history.random.choice(["prod", *SCHEMAS])
+    return history.random.choice(["prod", "prod", *SCHEMAS])
 
 
 EDITS = (
