@@ -113,6 +113,11 @@ def test_one_model_builds_in_an_empty_schema(shop):
     assert rows(shop, "dev.totals") == [(21,)]
     assert shop.dbt("retry").exit_code == 0
 
+    hook = "{{ config(post_hook=\"drop table if exists {{ ref('Orders') }}\") }}"
+    shop.write({"models/totals.sql": hook + "select count(*) as n from {{ ref('Orders') }}"})
+    assert shop.dbt("run -t dev -s totals").exit_code == 0
+    assert rows(shop, "main.Orders") == [(1, 20)], "a deferred ref is only ever read"
+
 
 def test_the_base_may_have_a_store_of_its_own(shop):
     shop.set_targets(DUCKDB_TARGETS | {"dev": DUCKDB_TARGETS["dev"] | {"hodor_path": "dev-state.duckdb"}})

@@ -6,6 +6,7 @@ Importing dbt is half the cost of a small run. hodor is not preloaded: dbt finds
 import importlib
 import multiprocessing
 import os
+import signal
 import sys
 import tempfile
 import time
@@ -64,6 +65,7 @@ def _main(program, arguments, cwd, env, log):
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
     multiprocessing.set_start_method(None, force=True)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.argv = [program, *arguments]
     module, entry = PROGRAMS[program]
     getattr(importlib.import_module(module), entry)(prog_name=program)

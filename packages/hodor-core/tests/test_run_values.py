@@ -3,7 +3,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from hodor import Environment
-from hodor.dbt.run_values import RunValues
+from hodor.dbt.run_values import Masked, RunValues
 from hodor.engine.clock import Clock
 from hodor.sql_facts import Volatile
 
@@ -16,21 +16,33 @@ SECOND = FIRST + timedelta(days=3, seconds=17, microseconds=5)
     [
         str,
         datetime.isoformat,
+        datetime.timestamp,
+        lambda at: int(at.timestamp()),
+        lambda at: f"{at:%Y-%m-%d %H:%M}",
+        lambda at: f"{at + timedelta(hours=5.5):%Y-%m-%d %H:%M:%S}",
+        lambda at: at - timedelta(days=3),
         lambda at: f"{at:%Y-%m-%d %H:%M:%S}",
         lambda at: f"{at:%Y%m%d%H%M%S}",
         lambda at: str(at.astimezone(timezone(timedelta(hours=-5)))),
     ],
 )
 def test_two_runs_mask_to_one_text(render):
-    first = RunValues(FIRST, "id-1").mask(f"select '{render(FIRST)}', 'id-1'")
-    assert first == RunValues(SECOND, "id-2").mask(f"select '{render(SECOND)}', 'id-2'")
+    first = RunValues(FIRST, "id-1").mask(f"select '{render(FIRST)}', 'id-1'", Masked())
+    assert first == RunValues(SECOND, "id-2").mask(f"select '{render(SECOND)}', 'id-2'", Masked())
 
 
 @pytest.mark.parametrize(
-    "other", [FIRST - timedelta(days=3), FIRST.replace(microsecond=1), "2026-13-45 10:00:07"]
+    "other", [FIRST.replace(day=9, microsecond=0), FIRST.replace(microsecond=1), "2026-13-45 10:00:07"]
 )
 def test_other_times_stay_code(other):
-    assert RunValues(FIRST, "id-1").mask(f"'{other}'") == f"'{other}'"
+    assert RunValues(FIRST, "id-1").mask(f"'{other}'", Masked()) == f"'{other}'"
+
+
+def test_a_time_computed_from_the_start_keeps_its_distance_and_is_no_stamp():
+    seen, values = Masked(), RunValues(FIRST, "id-1")
+    three, four = (values.mask(str(FIRST - timedelta(days=days)), seen) for days in (3, 4))
+    assert three != four
+    assert seen == Masked({"2026-02-26", "2026-02-25"}, shifted=True)
 
 
 def version(value, at, zone="UTC", run="run-1"):

@@ -63,6 +63,7 @@ class Input(NamedTuple):
     cloned: bool = False
     counts_as: str | None = None
     """In shadow mode, the version that it would still have if hodor had been on."""
+    columns: tuple[tuple[str, str], ...] | None = None
 
 
 class Target(NamedTuple):

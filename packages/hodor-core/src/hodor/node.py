@@ -56,6 +56,10 @@ class Node:
     """Set, like `ephemerals_hash`, only when ephemerals are inlined in `sql`."""
     ephemerals_hash: str = ""
     unrendered_hash: Callable[[], str] = str
+    variables_hash: Callable[[], str] = str
+    """Of the variables that the template and its macros name."""
+    computes_on_run_start: bool = False
+    """A placeholder stands for a time at some distance from the start, which is no stamp."""
     run_dates: str = ""
     """The dates in the timestamps that the placeholders replaced."""
 
@@ -72,6 +76,8 @@ class Node:
     decisive_text: str = ""
     """Keys, partitions, hooks and the like: a column named here is never a stamp."""
     compares_all_columns: bool = False
+    checked_columns: tuple[str, ...] = ()
+    """A snapshot's `check_cols`, which only its second build looks at."""
     has_constraints: bool = False
     strategy: Strategy = "other"
 

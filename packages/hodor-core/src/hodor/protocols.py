@@ -1,6 +1,7 @@
 """What stores and probes implement, and what hodor hands them.
 
-Any method may raise or hang: hodor then warns and builds. Raise `HodorError` to choose the words.
+Any method may raise, and any but `clone`, which takes as long as it takes, may hang: hodor then warns and
+builds. Raise `HodorError` to choose the words.
 """
 
 from __future__ import annotations

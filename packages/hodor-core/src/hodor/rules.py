@@ -61,9 +61,19 @@ def changes(facts: Facts, last: Build) -> Changes:
     gone = [
         name for name in last.upstreams if name not in facts.inputs and name not in last.evidence.volatile
     ]
+    if not gone and not found.unexplained and _is_rebound(facts, last):
+        gone = ["where its refs point"]
     found.data.extend(gone)
     found.unexplained.extend(gone)
     return found
+
+
+def _is_rebound(facts: Facts, last: Build) -> bool:
+    """The same code names other relations, or the same ones in another order."""
+    now, before = facts.query, last.evidence.query
+    if now is before or not now or not before or facts.code_hash != last.record.code_hash:
+        return False
+    return [read.name for read in now.reads] != [read.name for read in before.reads]
 
 
 def _relation_missing(facts: Facts, last: Build) -> Decision | None:
@@ -74,8 +84,10 @@ def _relation_missing(facts: Facts, last: Build) -> Decision | None:
 
 def _code_changed(facts: Facts, last: Build) -> Decision | None:
     node = facts.node
-    if node.kind == "view" and facts.view_inputs.keys() != last.evidence.columns_read.keys():
-        if facts.code_hash == last.record.code_hash or node.policy.compare_unrendered_code:
+    if node.kind == "view" and (
+        facts.code_hash == last.record.code_hash or node.policy.compare_unrendered_code
+    ):
+        if facts.view_inputs.keys() != last.evidence.columns_read.keys() or _is_rebound(facts, last):
             return Decision(Reason.CODE_CHANGED, "a name in it now points to another relation")
     if facts.code_hash == last.record.code_hash:
         return None
@@ -88,6 +100,8 @@ def _code_changed(facts: Facts, last: Build) -> Decision | None:
 
 
 def _config_changed(facts: Facts, last: Build) -> Decision | None:
+    if facts.node.spelled and facts.node.spelled != (last.notes.spelled or last.notes.relation):
+        return Decision(Reason.CONFIG_CHANGED, "the letter case of its name changed", ("alias",))
     if facts.config_hash == last.record.config_hash:
         return None
     now, before = facts.config_digests(), last.evidence.config

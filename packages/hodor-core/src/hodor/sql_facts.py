@@ -73,9 +73,10 @@ class SqlFacts(Struct, frozen=True, omit_defaults=True):
 class Statement(Struct, frozen=True, omit_defaults=True):
     """The analysis of one statement of a hook or header."""
 
-    effect: Literal["none", "annotates", "writes", "session", "unknown"]
+    effect: Literal["none", "annotates", "writes", "session", "defines", "unknown"]
     """`annotates` leaves rows and columns alone: grants, comments, indexes, statistics, compaction.
-    `session` changes a setting, a variable or the current schema. `unknown` may do anything."""
+    `session` changes a setting, a variable or the current schema. `defines` creates the
+    function in `targets`, whose body the other fields describe. `unknown` may do anything."""
     targets: tuple[Name, ...] = ()
     """The relations that it writes or annotates."""
     reads: tuple[Read, ...] = ()

@@ -24,6 +24,8 @@ Verdict = Literal["", "agrees", "differs"]
 class Notes(Struct, frozen=True, omit_defaults=True):
     kind: str = ""
     relation: Relation | None = None
+    spelled: Relation | None = None
+    """The relation in dbt's letter case, where that differs."""
     parents: tuple[str, ...] = ()
     cause: str = ""
     """The reason in this node's particulars."""
@@ -56,6 +58,13 @@ class Evidence(Struct, frozen=True, omit_defaults=True, kw_only=True):
     reusable: bool
     settled: bool
     """Building again from the same inputs would change nothing."""
+    from_scratch: bool = False
+    """The build made the table, rather than running on the one that was there."""
+    created_in: str = ""
+    """The code generation in which the table was last made from scratch, if that is known."""
+    retyped: bool = False
+    """Since then, an input's column has changed its type, so the table may round what it is given."""
+    template_hash: str = ""
     query: SqlFacts | None = None
     other_queries: dict[str, SqlFacts] = field(default_factory=dict)
     scripts: dict[str, tuple[Statement, ...]] = field(default_factory=dict)

@@ -112,6 +112,8 @@ class Environment:
     """Building one relation can drop a view, or change its columns, so views are read again after it."""
     default_strategy: str = "delete+insert"
     """The adapter's incremental strategy for a model that has a `unique_key` and names none."""
+    seeds_keep_types: bool = True
+    """The adapter reloads a seed into the table that is there, whose column types may be out of date."""
     catalogs: Mapping[str, str] = field(default_factory=dict)
     """Where `a.b` can also mean table `b` in database `a`: each database's default schema."""
     settings: Mapping[str, str] = field(default_factory=dict)

@@ -50,6 +50,7 @@ class DatabricksProbe:
             user=user,
             time_zone=time_zone,
             live_views=False,
+            seeds_keep_types=False,
             default_strategy="merge",
             settings={name: value for name, value in settings.items() if not _IRRELEVANT_SETTING.search(name)}
             | {"timezone": time_zone, "type coercion": coercion},

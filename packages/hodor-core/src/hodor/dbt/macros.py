@@ -47,8 +47,11 @@ class Macros:
             macro = self._manifest.find_materialization_macro_by_name(
                 self._config.project_name, name, self._adapter_type
             )
-            if macro is None or macro.package_name not in self._internal:
+            if macro is None:
                 found = Materialization(True, {}, False)
+            elif macro.package_name not in self._internal:
+                code = digest(macro.macro_sql, self.hash_behind(macro.macro_sql))
+                found = Materialization(True, {macro.unique_id: code}, False)
             else:
                 found = self._overrides(name, macro)
             self._materializations[name] = found
@@ -60,6 +63,11 @@ class Macros:
         if names not in self._hashes:
             self._hashes[names] = digest({m.unique_id: m.macro_sql for m in self._users(names)})
         return self._hashes[names]
+
+    def variables_behind(self, template: str) -> str:
+        """A hash of the variables that a template, or a macro that it can reach, reads."""
+        texts = [template, *sorted(macro.macro_sql for macro in self._users(self._names_in(template)))]
+        return digest([self._variables(text) for text in texts])
 
     @cached_property
     def _by_name(self) -> dict[str, list[Any]]:
@@ -114,6 +122,9 @@ class Macros:
         }
         users = self._users(names, from_dbt=True)
         overrides = {m.unique_id: digest(m.macro_sql, self._variables(m.macro_sql)) for m in users}
+        if any(re.search(r"\btarget\s*[.\[]", m.macro_sql) for m in users):
+            credentials = self._config.credentials
+            overrides["target"] = digest(self._config.target_name, credentials.database, credentials.schema)
         if users and self._config.dispatch:
             overrides["dispatch"] = digest(self._config.dispatch)
         labels = any(re.search(r"\b(meta(_get|_require)?|tags)\b", m.macro_sql) for m in users)

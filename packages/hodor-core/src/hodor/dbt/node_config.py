@@ -37,6 +37,7 @@ _NAMES_COLUMNS = re.compile(
 )
 _CHANGES_THE_MERGE = re.compile(r"condition$|matched|expressions$|^merge_(on|clauses)")
 _PLAIN_SQL = re.compile(r"count\(\*\)|[<>=! ]*\d+|(?!current_|local|session_|user$)\w+", re.IGNORECASE)
+_ADDS_A_CONSTRAINT = re.compile(r"\badd\s+(constraint|primary|unique|foreign|check)\b", re.IGNORECASE)
 
 
 def environment_config(config: Any) -> dict[str, object]:
@@ -60,7 +61,7 @@ def build_config(node: Any, materialization: Materialization) -> dict[str, Any]:
     if persisted.get("relation"):
         config["description"] = node.description
     if persisted.get("columns"):
-        config["column descriptions"] = {c.name: (c.description, c.quote) for c in columns}
+        config["column descriptions"] = {c.name: (c.description, c.quote) for c in columns if c.description}
     if (config.get("contract") or {}).get("enforced"):
         config["contract"] = (
             config["contract"],
@@ -73,6 +74,15 @@ def build_config(node: Any, materialization: Materialization) -> dict[str, Any]:
     if node.resource_type == "test":
         config["store_failures"] = bool(node.should_store_failures)
     return config
+
+
+def adds_constraints(hooks: tuple[str, ...]) -> bool:
+    return any(map(_ADDS_A_CONSTRAINT.search, hooks))
+
+
+def checked_columns(config: dict[str, Any]) -> tuple[str, ...]:
+    listed = config.get("check_cols")
+    return tuple(c.lower() for c in listed if re.fullmatch(r"\w+", c)) if isinstance(listed, list) else ()
 
 
 def has_constraints(node: Any) -> bool:

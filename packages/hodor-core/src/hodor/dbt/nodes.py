@@ -11,7 +11,7 @@ from hodor.dbt import node_config
 from hodor.dbt.macros import Macros
 from hodor.dbt.relations import Relations
 from hodor.dbt.rendering import WouldQuery, render_hooks
-from hodor.dbt.run_values import RunValues
+from hodor.dbt.run_values import Masked, RunValues
 from hodor.dbt.state_config import StateConfigs
 from hodor.engine.history import key_of
 from hodor.hashing import digest, text_digest
@@ -92,14 +92,15 @@ class Nodes:
 
     def describe(self, compiled: Any) -> Node:
         node = self.outline(compiled)
-        dates: set[str] = set()
-        mask = partial(self._run_values.mask, dates=dates)
+        seen = Masked()
+        mask = partial(self._run_values.mask, seen=seen)
         if node.kind == "seed":
             node.text_hash = seed_hash(self._seed_path(compiled), compiled.config.delimiter)
         else:
             node.sql = mask(compiled.compiled_code or compiled.raw_code)
             node.text_hash = text_digest(node.sql)
             node.unrendered_hash = partial(self._unrendered_hash, compiled)
+            node.variables_hash = partial(self._macros.variables_behind, compiled.raw_code)
             if compiled.extra_ctes and compiled._pre_injected_sql:
                 node.own_text_hash = text_digest(mask(compiled._pre_injected_sql))
                 node.ephemerals_hash = digest([mask(cte.sql) for cte in compiled.extra_ctes])
@@ -115,7 +116,9 @@ class Nodes:
             node.strategy = node_config.strategy(config, materialization, self._default_strategy)
         self._add_hooks(node, compiled, config, mask)
         node.config = config | self._shared_config
-        node.run_dates = " ".join(sorted(dates))
+        node.has_constraints |= node_config.adds_constraints(node.hooks)
+        node.checked_columns = node_config.checked_columns(config)
+        node.run_dates, node.computes_on_run_start = " ".join(sorted(seen.dates)), seen.shifted
         if pointer := getattr(compiled.config, "latest_version_pointer", None):
             if node.relation and getattr(compiled, "version", None) is not None:
                 node.also_writes = (node.relation._replace(name=(pointer.alias or compiled.name).lower()),)

@@ -17,13 +17,14 @@ from dbt.cli.resolvers import default_project_dir
 from dbt.parser.unit_tests import UnitTestManifestLoader
 from dbt.task.build import BuildTask
 
+from hodor.dbt.deferral import deferring
 from hodor.dbt.graph import ManifestGraph
 from hodor.dbt.installation import Installation
 from hodor.dbt.patching import patched
 from hodor.dbt.plugin import why_inactive
 from hodor.dbt.project import creating_no_database
 from hodor.dbt.rendering import Previews, WouldQuery, watchable_adapter
-from hodor.dbt.session import deferring, graph_of, open_run
+from hodor.dbt.session import graph_of, open_run
 from hodor.engine.inputs import Inputs
 from hodor.engine.planner import Action, Forecast, Planner
 from hodor.engine.run import Run
@@ -139,7 +140,7 @@ def _looking(task: Any, warn: Callable[[str], None], prefetch: bool) -> Iterator
             graph = graph_of(run)
             if graph is None:
                 raise HodorError(f"Everything would build, as {run.blind.cause}.")
-            with deferring(task, run):
+            with deferring(task, run, graph):
                 yield run, graph
     finally:
         run.close()

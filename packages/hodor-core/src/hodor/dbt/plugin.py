@@ -26,8 +26,9 @@ _KNOWN_DBT = "1.12."
 _SEAMS = (
     "task.run.RunTask.execute_nodes",
     "task.run.RunTask.get_runner",
+    "task.run.RunTask._cancel_connections",
     "task.run.RunTask.defer_to_manifest",
-    "task.run.RunTask.execute_with_hooks",
+    "task.run.RunTask.before_run",
     "task.run.ModelRunner.safe_run",
     "task.run.ModelRunner._materialize_latest_version_pointer",
     "task.test.TestRunner.execute_data_test",

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from dataclasses import replace
 from typing import Any
 
 from dbt.artifacts.resources import DeferRelation
-from dbt.context.providers import RuntimeRefResolver
 
-from hodor.dbt.patching import patched
 from hodor.node import Parent
 from hodor.values import Environment, Relation
 
@@ -21,7 +17,9 @@ class Relations:
         self._environment, self._selected = environment, selected
         self._parents: dict[str, Parent] = {}
         self.deferred_owners: dict[Relation, str] = {}
-        self.ask_base: Callable[[str], Relation | None] | None = None
+        self.redirected: dict[str, tuple[Relation, Relation]] = {}
+        """For each automatically deferred node, the base's relation and this target's."""
+        self.ask_base: Callable[[str], tuple[Relation, Relation] | None] | None = None
         """Set when refs to what this target lacks should read the base's relations."""
 
     def of(self, node: Any) -> Relation:
@@ -66,8 +64,10 @@ class Relations:
             if (self._args.favor_state and not selected) or not self._exists(node):
                 parent = Parent(unique_id, self.of(node.defer_relation), deferred=True)
         elif self.ask_base and not selected and node.resource_type != "source" and not self._exists(node):
-            if relation := self.ask_base(unique_id):
+            if found := self.ask_base(unique_id):
+                relation, spelled = found
                 parent = Parent(unique_id, relation, deferred=True)
+                self.redirected[unique_id] = (spelled, self.spelled(node))
                 self.deferred_owners[relation] = unique_id
         # A selected node that is missing now may exist later.
         if not (selected and parent.deferred):
@@ -76,9 +76,9 @@ class Relations:
 
     def deferred_to(self, node: Any) -> Any:
         """dbt's own form of where an automatically deferred node is read from, or None."""
-        if not self.ask_base or node.is_ephemeral_model or not (parent := self.parent(node)).deferred:
+        if not self.ask_base or node.is_ephemeral_model or not self.parent(node).deferred:
             return None
-        database, schema, alias = parent.relation
+        database, schema, alias = self.redirected[node.unique_id][0]
         labels = {
             name: getattr(node, name) for name in ("resource_type", "name", "description", "meta", "tags")
         }
@@ -101,18 +101,3 @@ class Relations:
 
     def _exists(self, node: Any) -> bool:
         return self._adapter.get_relation(node.database, node.schema, node.identifier) is not None
-
-
-def auto_defer(deferred_to: Callable[[Any], Any]) -> AbstractContextManager[None]:
-    """Setting dbt's own flag would put `--defer` into run_results.json, and so break `dbt retry`."""
-
-    def wrap(original: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-        def create_relation(resolver: Any, node: Any) -> Any:
-            place = deferred_to(node)
-            if place is not None:
-                node = replace(node, database=place.database, schema=place.schema, alias=place.alias)
-            return original(resolver, node)
-
-        return create_relation
-
-    return patched(RuntimeRefResolver, "create_relation", wrap)

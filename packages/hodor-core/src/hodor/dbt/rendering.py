@@ -10,6 +10,7 @@ import copy
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 from dbt.clients.jinja import get_rendered
@@ -34,7 +35,6 @@ _OFFLINE = frozenset(
     {"quote", "quote_as_configured", "quote_seed_column", "convert_type", "behavior", "escape_sql_string"}
     | {"redact_credentials", "clean_sql", "is_motherduck", "is_ducklake", "external_root", "get_binding_char"}
 )
-_HOOKS_MAY_USE = frozenset({"get_relation"})
 
 
 class WouldQuery(BaseException):
@@ -88,15 +88,31 @@ def collecting(statements: list[str]) -> AbstractContextManager[None]:
 
 
 def dry(allowed: frozenset[str] = _READS_CATALOG) -> AbstractContextManager[None]:
-    def refuse(*args: Any, **kwargs: Any) -> Any:
-        raise WouldQuery
-
     def watch(name: str, method: Any) -> Any:
         if name in _OFFLINE or not callable(method):
             return method
-        return _unwatched(method) if name in allowed else refuse
+        if name == "get_relation":
+            return _unwatched(partial(_get_relation, method, name in allowed))
+        return _unwatched(method) if name in allowed else _refuse
 
     return _watched_by(watch)
+
+
+def _refuse(*args: Any, **kwargs: Any) -> Any:
+    raise WouldQuery
+
+
+def _get_relation(method: Any, may_query: bool, database: str, schema: str, identifier: str) -> Any:
+    """Listing a schema early would leave dbt's cache blind to what a hook then creates in it."""
+    cache = method.__self__.cache
+    if (database, schema) in cache:
+        return method(database, schema, identifier)
+    if not may_query:
+        raise WouldQuery
+    try:
+        return method(database, schema, identifier)
+    finally:
+        cache.drop_schema(database, schema)
 
 
 def render_hooks(node: Any, templates: list[str], config: Any, manifest: Any) -> list[str]:
@@ -104,9 +120,10 @@ def render_hooks(node: Any, templates: list[str], config: Any, manifest: Any) ->
     if not any("{" in template for template in templates):
         return templates
     stand_in = _stand_in(node)
-    with dry(_HOOKS_MAY_USE):
+    with dry(frozenset()):
         context = generate_runtime_model_context(stand_in, config, manifest)
-        context.update(_silence(stand_in))
+        # A result of the build does not exist yet.
+        context.update(_silence(stand_in), load_result=_refuse)
         return [str(get_rendered(template, context, stand_in)) for template in templates]
 
 

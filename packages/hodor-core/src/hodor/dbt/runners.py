@@ -26,7 +26,7 @@ from hodor.stored import TestResult
 
 _WORDS_OF_A_WRITE = re.compile(
     r"\b(insert|update|delete|merge|create|drop|alter|truncate|copy|call|do|execute|into|restore|refresh"
-    r"|attach|detach|import|comment|grant|revoke)\b",
+    r"|attach|detach|import|comment|grant|revoke|set|reset|use|pragma)\b",
     re.IGNORECASE,
 )
 _VERBS = {"reuse": "REUSED", "clone": "CLONED"}

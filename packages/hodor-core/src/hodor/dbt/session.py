@@ -11,17 +11,15 @@ from datetime import datetime, timezone
 from types import TracebackType
 from typing import Any
 
-import click
-from click.core import ParameterSource
 from dbt import tracking
 from dbt.adapters.factory import get_adapter
 from dbt_common.invocation import get_invocation_id
 
 from hodor.dbt import output
+from hodor.dbt.deferral import deferring
 from hodor.dbt.graph import ManifestGraph
 from hodor.dbt.installation import Installation
 from hodor.dbt.patching import patched
-from hodor.dbt.relations import auto_defer
 from hodor.dbt.rendering import watchable_adapter
 from hodor.dbt.run_values import RunValues
 from hodor.dbt.runners import attach
@@ -29,7 +27,6 @@ from hodor.engine.run import Run
 from hodor.engine.startup import Setup
 from hodor.plugins import install_hint
 from hodor.settings import Settings
-from hodor.values import Relation
 
 _SECONDS_TO_FLUSH_ON_SIGNAL = 5
 
@@ -71,36 +68,6 @@ def graph_of(run: Run) -> ManifestGraph | None:
     return graph if isinstance(graph, ManifestGraph) else None
 
 
-@contextmanager
-def deferring(task: Any, run: Run) -> Iterator[None]:
-    """Let refs to what this target lacks read the base's relations, unless the user chose otherwise."""
-    graph, settings = graph_of(run), run.settings
-    in_base = task.config.target_name == settings.defer_to_target
-    if graph is None or settings.mode != "on" or in_base or task.args.defer or _no_defer_was_given():
-        yield
-        return
-
-    def ask_base(unique_id: str) -> Relation | None:
-        relation = run.deferred_relation(unique_id)
-        if relation is None and "defer_to_target" in settings.given:
-            base = settings.defer_to_target
-            run.warn(f"{unique_id} is not in this target, and {base} has no record of it to defer to.", base)
-        return relation
-
-    graph.relations.ask_base = ask_base
-    with auto_defer(lambda node: run.guard("defer a ref", lambda: graph.relations.deferred_to(node), None)):
-        yield
-
-
-def _no_defer_was_given() -> bool:
-    context = click.get_current_context(silent=True)
-    while context is not None:
-        if context.get_parameter_source("defer") not in (None, ParameterSource.DEFAULT):
-            return True
-        context = context.parent
-    return False
-
-
 class Session:
     def __init__(self, task: Any, profile: Mapping[str, Any]) -> None:
         self._task = task
@@ -126,6 +93,7 @@ class Session:
         enter(output.result_lines())
         enter(self._flushing_on_sigterm())
         enter(patched(task, "defer_to_manifest", self._then_read_ahead))
+        enter(patched(task, "before_run", self._closing_on_error))
         enter(patched(task, "after_run", self._closing_first))
         enter(patched(task, "execute_nodes", self._with_hodor))
         enter(patched(task, "_cancel_connections", self._cancelling_first))
@@ -145,6 +113,17 @@ class Session:
     def _begin_reading(self) -> None:
         args = self._task.args
         self._run.begin_reading(prefetch=not (getattr(args, "empty", False) or getattr(args, "sample", None)))
+
+    def _closing_on_error(self, before_run: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return before_run(*args, **kwargs)
+            except BaseException:
+                # dbt is about to close every connection, and a busy one of hodor's would hide the error.
+                self._close()
+                raise
+
+        return call
 
     def _closing_first(self, after_run: Callable[..., None]) -> Callable[..., None]:
         def call(*args: Any, **kwargs: Any) -> None:
@@ -175,7 +154,7 @@ class Session:
             self._begin_reading()
             run.start()
             with ExitStack() as stack:
-                run.guard("defer", lambda: stack.enter_context(deferring(task, run)), None)
+                run.guard("defer", lambda: stack.enter_context(deferring(task, run, graph_of(run))), None)
                 stack.enter_context(patched(task, "get_runner", attaching))
                 try:
                     return execute_nodes()

@@ -12,9 +12,9 @@ from hodor.engine.stamps import Stamps
 from hodor.facts import Decision, Facts, Input, Reason, Target, ViewInput
 from hodor.hashing import digest, text_digest
 from hodor.node import Node
-from hodor.sql_facts import SqlFacts, Volatile
+from hodor.sql_facts import RUN_MARKER, SqlFacts, Volatile
 from hodor.stored import Build
-from hodor.values import Missing, RelationState, Table, View
+from hodor.values import Function, Missing, RelationState, Table, View
 
 # A second run brings no row past a strict mark, and some of the same rows past an inclusive one. Only a
 # merge is sure to be indifferent to those, and an overwrite is not even indifferent to none.
@@ -73,9 +73,9 @@ class Assessor:
         effects.unknown |= bool(node.opaque_hook)
         if node.sent_while_rendering:
             sent = effects_of(context, node.sent_while_rendering, node.relation)
-            if sent.unknown or sent.writes or sent.annotates:
+            if sent.unknown or sent.writes or sent.annotates or sent.session or sent.defines:
                 # It may not be committed yet, so no version shows it, and only a build would commit it.
-                cause = "it writes to the warehouse while it renders"
+                cause = "it changes the warehouse or its session while it renders"
                 facts.obstacle = Decision(Reason.UNKNOWN_UPSTREAM, cause, ("a statement in its template",))
                 effects.include(sent)
         assessment = Assessment(facts, last, started_ms, effects)
@@ -87,6 +87,10 @@ class Assessor:
             facts.target = target_of(read([node.relation])[node.relation])
 
         query = self._inputs.resolve(facts.query) if facts.query else None
+        if query and effects.defines:
+            # A temporary function is in no catalog. Its text is config, and what it reads is counted.
+            own = {name: Function() for name in effects.defines if query.functions.get(name, True) is None}
+            query = query._replace(functions={**query.functions, **own})
         if query:
             facts.code_hash = self._code_hash(node, query)
         if node.kind == "view" and query:
@@ -139,7 +143,13 @@ class Assessor:
         facts.view_inputs = view_inputs
         if query.facts.unreadable:
             cause = f"its SQL cannot be analysed ({query.facts.unreadable})"
-            facts.obstacle = Decision(Reason.UNKNOWN_UPSTREAM, cause)
+            if RUN_MARKER in facts.node.sql:
+                facts.obstacle = Decision(Reason.VOLATILE_SQL, f"it holds a run value, and {cause}")
+            elif "*" in facts.node.sql:
+                facts.obstacle = Decision(Reason.SELECT_STAR_VIEW, f"it may select *, and {cause}")
+            # Its declared parents are all that is known of what it reads.
+            for relation, state in self._context.states([p.relation for p in facts.node.parents]).items():
+                view_inputs[str(relation)] = ViewInput(getattr(state, "columns", None), False, relation)
         rendered = tuple(value for value in query.facts.volatile if value.kind == "run")
         if rendered:
             assessment.reach = self._inputs.reach(self._inputs.resolve(SqlFacts("", volatile=rendered)))
@@ -161,6 +171,8 @@ class Assessor:
                 if declared.is_known:
                     declared.volatile = set()
                     reach.absorb(declared)
+                else:
+                    reach.code.update(declared.code)
         if query and effects.session:
             for name in (r.name for r in query.facts.reads if r.kind == "relation" and len(r.name) < 3):
                 if len(name) == 1 or not self._context.environment.case_sensitive:
@@ -200,7 +212,7 @@ class Assessor:
         counted: list[tuple[Volatile, str]] = [(value, "") for value in reach.volatile]
         for stamp in reach.stamps:
             assessment.stamps |= stamp.columns
-            if stamp.value and mode == "true":
+            if stamp.value and (mode == "true" or (stamp.value.kind == "run" and node.computes_on_run_start)):
                 counted.append((stamp.value, ""))
             elif stamp.value and not node.unsupported:
                 user = self._stamps.user(node, stamp.columns, is_date=stamp.is_date, keeps_rows=keeps_rows)

@@ -15,6 +15,8 @@ class Effects:
     unknown: bool = False
     """They may have changed anything."""
     session: bool = False
+    defines: set[str] = field(default_factory=set)
+    """The functions that they create."""
     writes: set[Relation] = field(default_factory=set)
     annotates: set[Relation] = field(default_factory=set)
     feeding: list[SqlFacts] = field(default_factory=list)
@@ -23,6 +25,7 @@ class Effects:
 
     def include(self, other: Effects) -> None:
         self.unknown |= other.unknown
+        self.defines |= other.defines
         self.writes |= other.writes
         self.annotates |= other.annotates
 
@@ -37,8 +40,10 @@ def effects_of(context: Context, texts: Iterable[str], own: Relation | None = No
             effects.annotates |= targets
         elif statement.effect == "writes":
             effects.writes |= targets
+        elif statement.effect == "defines":
+            effects.defines.update(name[-1].lower() for name in statement.targets)
         effects.session |= statement.effect == "session"
-        if statement.effect == "session" or (statement.effect == "writes" and own in targets):
+        if statement.effect in ("session", "defines") or (statement.effect == "writes" and own in targets):
             effects.feeding.append(
                 SqlFacts(
                     "",
@@ -57,7 +62,7 @@ def effects_of(context: Context, texts: Iterable[str], own: Relation | None = No
 
 def apply_effects(context: Context, effects: Effects) -> None:
     """Forget what the statements, now run, may have changed."""
-    if effects.unknown:
+    if effects.unknown or effects.defines:
         context.catalog.written(None)
     elif effects.writes or effects.annotates:
         context.catalog.written(effects.writes | effects.annotates)

@@ -91,13 +91,13 @@ class Environments:
         finally:
             self._context.catalog.built(node.relation)
 
-    def base_relation(self, unique_id: str) -> Relation | None:
-        """Where the base keeps a node. Notes tell, so this holds whichever release wrote them."""
+    def base_relation(self, unique_id: str) -> tuple[Relation, Relation] | None:
+        """Where the base keeps a node, as hodor and as dbt spell it. Any release's notes can tell."""
         records = [r for r in self._context.history.records_of(unique_id) if r.target_name == self._base]
         for record in sorted(records, key=lambda record: -(record.built_at_ms or 0)):
-            relation = read_notes(record).relation
-            if relation and not isinstance(self._context.state(relation), Missing):
-                return relation
+            notes = read_notes(record)
+            if notes.relation and not isinstance(self._context.state(notes.relation), Missing):
+                return notes.relation, notes.spelled or notes.relation
         return None
 
     def _might_share(self, node: Node, reason: Reason) -> bool:
@@ -121,7 +121,12 @@ class Environments:
         if not self._in_base and history.is_built_by(self._base, node.relation):
             return False
         state = self._context.state(relation)
-        return isinstance(state, Table) and state.version == source.record.data_version
+        if not isinstance(state, Table) or state.version != source.record.data_version:
+            return False
+        if node.kind == "seed" and self._context.environment.seeds_keep_types:
+            own = self._context.state(node.relation)
+            return isinstance(own, Missing) or (isinstance(own, Table) and own.columns == state.columns)
+        return True
 
 
 def _is_sound(build: Build) -> bool:

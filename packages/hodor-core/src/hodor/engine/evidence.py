@@ -6,12 +6,12 @@ from collections.abc import Mapping
 
 from hodor.engine.assess import Assessment, Assessor, target_of
 from hodor.engine.context import Context
+from hodor.engine.continuity import columns_read, continuity
 from hodor.engine.inputs import table_identity
 from hodor.engine.ticket import Ticket
 from hodor.facts import Input
 from hodor.hashing import digest
-from hodor.rules import changes
-from hodor.stored import Evidence, Generation
+from hodor.stored import Evidence
 from hodor.values import RelationState, Table
 
 _BEHIND = "older"
@@ -53,6 +53,7 @@ def evidence_of(
     record_id: str,
     inputs_held_still: bool,
     verdict: str,
+    seeds_keep_types: bool,
 ) -> Evidence:
     facts, node, last = assessment.facts, ticket.node, assessment.last
     target = target_of(after) if after else None
@@ -64,10 +65,18 @@ def evidence_of(
         as_source = Table(version=source.record.data_version or "", by_content=after.by_content)
         origin = source.evidence.origin or table_identity(source.notes.relation, as_source)
     still_distrusted = bool(last and last.evidence.distrusted and last.record.code_hash == facts.code_hash)
+    past = continuity(assessment, after, record_id[:8], restarted=bool(ticket.pre_cloned_from))
+    if node.kind == "seed" and seeds_keep_types and not source and past.created_in != past.generation.code:
+        # Loaded into an older table, it may differ from what the same file gives anywhere else.
+        fingerprint = recipe = ""
     return Evidence(
-        generation=_generation(assessment, record_id[:8], restarted=bool(ticket.pre_cloned_from)),
+        generation=past.generation,
+        from_scratch=past.from_scratch,
+        created_in=past.created_in,
+        retyped=past.retyped,
+        template_hash=past.template_hash,
         reusable=not node.partial,
-        settled=_is_settled(assessment, target.version if target else None),
+        settled=past.settled,
         query=facts.query,
         other_queries=assessment.reach.analyses,
         scripts=assessment.effects.scripts,
@@ -81,30 +90,10 @@ def evidence_of(
         generations={name: found.generation for name, found in facts.inputs.items() if found.generation},
         volatile=tuple(name for name, found in facts.inputs.items() if found.kind == "volatile"),
         static=not node.unsupported and all(i.static or i.kind == "code" for i in facts.inputs.values()),
-        columns_read={name: read.columns for name, read in facts.view_inputs.items()},
+        columns_read=columns_read(facts),
         distrusted=verdict == "differs" or (still_distrusted and verdict != "agrees"),
         fresh_as_of_ms=source.fresh_as_of_ms if source else None,
         origin=origin,
         fingerprint=source.evidence.fingerprint if source else fingerprint if inputs_held_still else "",
         recipe=recipe,
     )
-
-
-def _generation(assessment: Assessment, fresh: str, *, restarted: bool) -> Generation:
-    facts, last = assessment.facts, assessment.last
-    if last is None or restarted:
-        return Generation(fresh, "")
-    found = changes(facts, last)
-    if found.code or (facts.code_hash, facts.config_hash) != (last.record.code_hash, last.record.config_hash):
-        return Generation(fresh, "")
-    before = last.evidence.generation
-    return before._replace(doubt=fresh) if found.unexplained else before
-
-
-def _is_settled(assessment: Assessment, version_after: str | None) -> bool:
-    node, before = assessment.facts.node, assessment.facts.target
-    # A first or full build runs other SQL than the next one will, so it shows nothing about that.
-    ran_on_itself = bool(before and before.exists and not before.columns and not node.full_refresh)
-    if assessment.idempotent and (ran_on_itself or node.kind != "incremental"):
-        return True
-    return bool(ran_on_itself and before and version_after and before.version == version_after)

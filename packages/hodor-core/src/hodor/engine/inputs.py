@@ -33,7 +33,8 @@ class Reach:
     inputs: dict[str, Input] = field(default_factory=dict)
     """Tables, files and unknowns, however deep."""
     code: dict[str, Input] = field(default_factory=dict)
-    """The views and functions named directly, each with a hash of all the code behind it."""
+    """The views and functions named directly, each with a hash of all the code behind it, and
+    another of the columns that `*` gives them."""
     volatile: set[Volatile] = field(default_factory=set)
     stamps: set[Stamp] = field(default_factory=set)
     analyses: dict[str, SqlFacts] = field(default_factory=dict)
@@ -81,6 +82,8 @@ class _Opened(NamedTuple):
     portable_token: str
     queries: list[Resolved]
     analyses: dict[str, SqlFacts]
+    columns: str = ""
+    """A hash of a view's columns, if its text does not settle them."""
 
 
 class Inputs:
@@ -142,8 +145,10 @@ class Inputs:
             return _Opened(definition.definition, definition.definition, queries, analyses)
         assert isinstance(key, Relation)
         version = text_digest(definition.definition)
-        token = portable = digest(version, definition.columns)
+        portable = digest(version, definition.columns)
         own = context.history.voucher(key, version)
+        # Behind the view that a custom materialization leaves, there is code that its text does not show.
+        token = digest(version, own.evidence.generation) if own and not own.evidence.query else version
         if own and own.evidence.query:
             facts, analyses = own.evidence.query, {}
         else:
@@ -152,7 +157,8 @@ class Inputs:
         build = own or context.history.other_voucher(key, version)
         if build and build.evidence.query and not any(v.kind == "run" for v in build.evidence.query.volatile):
             facts, portable = build.evidence.query, digest(build.record.code_hash, definition.columns)
-        return _Opened(token, portable, [self.resolve(facts, key)], analyses)
+        columns = digest(definition.columns) if facts.stars or definition.columns is None else ""
+        return _Opened(token, portable, [self.resolve(facts, key)], analyses, columns)
 
     def _close(self, key: _Definition, opened: _Opened, done: Mapping[_Definition, Reach]) -> Reach:
         reach = Reach(analyses=dict(opened.analyses))
@@ -168,9 +174,13 @@ class Inputs:
             self._add_external(reach, str(key), loaded)
         name = f"view {key}" if isinstance(key, Relation) else f"function {key}"
         if opened.token or reach.code:
-            behind = {name: found.version for name, found in reach.code.items()}
-            version = digest(opened.token, behind, sorted(reach.inputs))
-            reach.code = {name: Input("code", version, relation=key if isinstance(key, Relation) else None)}
+            relation = key if isinstance(key, Relation) else None
+            code = {name: found.version for name, found in reach.code.items() if found.kind == "code"}
+            columns = [found.version for found in reach.code.values() if found.kind != "code"]
+            reach.code = {name: Input("code", digest(opened.token, code, sorted(reach.inputs)), "", relation)}
+            if opened.columns or columns:
+                version = digest(opened.columns, columns)
+                reach.code[f"the columns of {name}"] = Input("data", version, "", relation, static=True)
             reach.identity = [digest(opened.portable_token, reach.identity)]
             reach.recipe = [None if None in reach.recipe else digest(opened.portable_token, reach.recipe)]
         return reach
@@ -236,7 +246,9 @@ class Inputs:
         if shadow and shadow.stamps:
             reach.stamps.add(Stamp(None, shadow.stamps, False))
         static, cloned = (own.evidence.static, bool(own.evidence.origin)) if own else (False, False)
-        reach.inputs[name] = Input("data", version, "", relation, generation, static, cloned, counts_as)
+        reach.inputs[name] = Input(
+            "data", version, "", relation, generation, static, cloned, counts_as, state.columns
+        )
         origin = build.evidence.origin if build else ""
         reach.identity.append(
             origin or table_identity(relation, state) + ("" if generation else state.write_mark)

@@ -73,6 +73,7 @@ class Records:
             record_id=record.record_id,
             inputs_held_still=None not in upstreams.values(),
             verdict=verdict,
+            seeds_keep_types=context.environment.seeds_keep_types,
         )
         return record._replace(
             unrendered_hash=ticket.node.unrendered_hash() or None,
@@ -99,6 +100,7 @@ def _notes(ticket: Ticket, outcome: Outcome, context: Context | None, verdict: V
     return Notes(
         kind=node.kind,
         relation=node.relation,
+        spelled=node.spelled if node.spelled != node.relation else None,
         parents=(node.tested_model,) if node.tested_model else tuple(p.unique_id for p in node.parents),
         cause=decision.cause,
         blame=decision.blame,

@@ -143,7 +143,7 @@ class Run:
         engine = self._engine
         return self.guard("start from a clone", lambda: attempt(engine.environments), "") if engine else ""
 
-    def deferred_relation(self, unique_id: str) -> Relation | None:
+    def deferred_relation(self, unique_id: str) -> tuple[Relation, Relation] | None:
         engine, base = self._engine, self.settings.defer_to_target
         if engine is None or not engine.environments.may_defer:
             return None

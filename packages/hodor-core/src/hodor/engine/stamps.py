@@ -20,13 +20,13 @@ class Stamps:
 
         `keeps_rows`: a build of the writer stamps only rows that are new.
         """
-        waiting = [(writer, columns, is_date)]
+        waiting = [(writer, columns, is_date, True)]
         seen = set()
         while waiting:
-            node, columns, is_date = waiting.pop()
-            if not columns or (node.unique_id, columns, is_date) in seen:
+            node, columns, is_date, alone = waiting.pop()
+            if not columns or (node.unique_id, columns, is_date, alone) in seen:
                 continue
-            seen.add((node.unique_id, columns, is_date))
+            seen.add((node.unique_id, columns, is_date, alone))
             if _is_decisive(node, columns, is_date):
                 return node.unique_id
             for unique_id in self._context.graph.readers(node.unique_id) if node.kind != "test" else ():
@@ -34,14 +34,17 @@ class Stamps:
                 if preview is None:
                     return unique_id
                 reader, facts = preview
-                for index in self._reads_of(facts, node):
+                sources, itself = set(self._reads_of(facts, node)), set(self._reads_of(facts, reader))
+                still_alone = alone and len(sources | itself) == len(facts.reads)
+                # A fresh stamp lets old rows past a high-water mark again. That matters if they pile up,
+                # or if they would pick up changes from another input on the way.
+                keyed = reader.strategy in ("merge", "delete+insert")
+                harmless = itself if keeps_rows or (keyed and still_alone) else set()
+                for index in sources:
                     flow = facts.lineage.follow(index, columns)
-                    # A fresh stamp passes a high-water mark again, which only matters if rows pile up.
-                    harmless = keeps_rows or reader.strategy in ("merge", "delete+insert")
-                    own_marks = set(self._reads_of(facts, reader)) if harmless else set()
-                    if flow.computed_on or flow.marks - own_marks:
+                    if flow.computed_on or flow.marks - harmless:
                         return unique_id
-                    waiting.append((reader, flow.outputs, is_date or flow.as_date))
+                    waiting.append((reader, flow.outputs, is_date or flow.as_date, still_alone))
         return None
 
     def _preview(self, unique_id: str) -> tuple[Node, SqlFacts] | None:

@@ -30,6 +30,7 @@ _ANNOTATING_ACTION = re.compile(
     r"|(alter|change)( column)? \S+ (comment( ')+$|(set|unset) tags|(set|drop) not null|set statistics)"
     r")(?!\w)"
 )
+_FUNCTION = re.compile(r"create (or replace )?(temp |temporary )?(macro|function) ")
 _OBJECT_STORES = ("s3://", "gs://", "gcs://", "r2://", "az://", "azure://", "abfss://")
 _RELATION_KINDS = ("table", "view", "materialized view")
 _OTHER_OBJECTS = words("""
@@ -133,12 +134,33 @@ def _create(cursor: Cursor) -> Statement:
         return Statement("annotates", (cursor.name(),))
     if cursor.take("schema", "sequence", "statistics"):
         return _UNKNOWN if "create" in cursor.rest() else Statement("annotates")
+    if _FUNCTION.match(" ".join(cursor.words[:6])) and cursor.sql.rules.name != "postgres":
+        return _function(cursor)
     # Such a table's rows come from somewhere that the statement does not read.
     if {"location", "options", "inherits", "foreign", "external"}.intersection(_outside_brackets(cursor)):
         return _UNKNOWN
     statement = parsed_statement(cursor.sql)
     is_partition = "partition of" in " ".join(cursor.words)
     return _UNKNOWN if is_partition else statement
+
+
+def _function(cursor: Cursor) -> Statement:
+    """A scalar function whose body is one SQL expression."""
+    while cursor.take("or replace", "temp", "temporary"):
+        pass
+    cursor.take("macro", "function")
+    cursor.take("if not exists")
+    name, tokens = cursor.name(), cursor.sql.tokens
+    start = cursor.index
+    cursor.skip_brackets()
+    has_defaults = {":=", "=", "default"}.intersection(cursor.words[start : cursor.index])
+    has_body = cursor.take("as") if cursor.sql.rules.name == "duckdb" else cursor.skip_to("return")
+    body = cursor.sql.part(tokens[cursor.index :])
+    if has_defaults or not has_body or cursor.peek() == "table" or len(body.split(T.COMMA)) != 1:
+        return _UNKNOWN
+    select = Token(T.SELECT, "select", start=tokens[0].start, end=tokens[0].end)
+    statement = parsed_statement(cursor.sql.part([select, *body.tokens]), otherwise="defines")
+    return replace(statement, targets=(name,)) if statement.effect == "defines" else _UNKNOWN
 
 
 def _outside_brackets(cursor: Cursor) -> list[str]:

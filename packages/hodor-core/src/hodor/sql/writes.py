@@ -68,7 +68,7 @@ class _StatementWalk(QueryWalk):
         self.compute_args(node, scope, words("this db catalog"))
 
 
-def parsed_statement(sql: Sql, otherwise: Literal["none", "session"] = "none") -> Statement:
+def parsed_statement(sql: Sql, otherwise: Literal["none", "session", "defines"] = "none") -> Statement:
     """Analyse a statement. It has the effect `otherwise` if it writes nothing."""
     walk = _StatementWalk(sql)
     walk.ledger.consume(walk.query(parse(sql), Scope()))
