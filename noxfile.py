@@ -95,7 +95,7 @@ def newest_dbt(session: nox.Session) -> None:
 def postgres(session: nox.Session) -> None:
     """End to end through dbt-postgres. Skips without Postgres' server programs, except in CI."""
     sync(session, *DUCKDB, "--all-packages", "--all-extras", "--group", "postgres", "--group", "databricks")
-    pytest(session, "tests/postgres", *PARALLEL)
+    pytest(session, "tests/postgres", "packages/hodor-core/tests/sql/test_postgres_catalog.py", *PARALLEL)
 
 
 @nox.session

@@ -15,7 +15,7 @@ from benchmarks import projects
 from benchmarks.warehouses import DATABASE, DuckDBWarehouse, StillProbe
 from hodor import Relation, Scope, StoreContext
 from hodor.dbt.patching import patched
-from hodor.dbt.run_values import RunValues
+from hodor.dbt.run_values import Masked, RunValues
 from hodor.engine.analysis import Analysis
 from hodor.engine.history import key_of
 from hodor.engine.run import Run
@@ -153,7 +153,7 @@ def run_engine(folder: Path, models: int, expect: str, connection: Any = None) -
 
 
 def _hashed(run_values: RunValues, sql: str) -> tuple[str, str]:
-    masked = run_values.mask(sql)
+    masked = run_values.mask(sql, Masked())
     return masked, text_digest(masked)
 
 

@@ -49,7 +49,12 @@ class StateTable(SqlStore):
         action = "clone" if reason == "cloned" else decision if mode == "on" else "build"
         owners = {input_: model(owner) for input_, owner in (changed or {}).items() if owner}
         details = Notes(
-            kind, relation, tuple(map(model, parents)), blame=tuple(changed or ()), owners=owners, **notes
+            kind,
+            relation,
+            parents=tuple(map(model, parents)),
+            blame=tuple(changed or ()),
+            owners=owners,
+            **notes,
         )
         self.now_ms += 1
         record = Record(
