@@ -1,6 +1,6 @@
 """Real dbt commands in real processes, forked from one that has already imported dbt.
 
-Importing dbt is half the cost of a small run. hodor is not preloaded: dbt finds it as usual.
+Starting dbt is most of the cost of a small run. hodor is not preloaded: dbt finds it as usual.
 """
 
 import importlib
@@ -16,8 +16,7 @@ from pathlib import Path
 PROGRAMS = {"dbt": ("dbt.cli.main", "cli"), "dbt-hodor": ("hodor.cli", "main")}
 
 _context = multiprocessing.get_context("forkserver")
-# Nothing that starts a thread on import, as duckdb does: threads do not survive a fork.
-_context.set_forkserver_preload([__name__, "dbt.cli.main", "dbt.task.build", "dbt.task.retry", "agate"])
+_context.set_forkserver_preload([__name__, "dbt.task.build", "dbt.task.retry", "agate", "tests.support.warm"])
 
 
 @dataclass

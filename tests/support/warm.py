@@ -1,0 +1,32 @@
+"""Imported by the fork server: pays once for the code that dbt generates, and the macros that it parses."""
+
+import os
+import tempfile
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from unittest.mock import patch
+
+from dbt.cli.main import dbtRunner
+from dbt_common.tests import enable_test_caching
+
+FILES = {
+    "dbt_project.yml": "{name: warm, profile: warm}",
+    "profiles.yml": "warm: {target: a, outputs: {a: {type: duckdb}}}",
+    "models/a.sql": "{{ config(materialized='table') }} select 1 as n",
+    "models/a.yml": "models: [{name: a, columns: [{name: n, data_tests: [unique]}]}]",
+}
+
+if find_spec("dbt.adapters.databricks"):
+    import_module("dbt.adapters.databricks")
+
+if find_spec("dbt.adapters.duckdb"):
+    enable_test_caching()
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, DO_NOT_TRACK="1"):
+        for name, text in FILES.items():
+            Path(folder, name).parent.mkdir(exist_ok=True)
+            Path(folder, name).write_text(text)
+        # Only parsing, since a connection would not survive the fork. The second uses the cache.
+        for _ in range(2):
+            where = ["--project-dir", folder, "--profiles-dir", folder]
+            assert dbtRunner().invoke(["parse", *where, "--log-level=none", "--log-level-file=none"]).success
