@@ -26,7 +26,8 @@ if find_spec("dbt.adapters.duckdb"):
         for name, text in FILES.items():
             Path(folder, name).parent.mkdir(exist_ok=True)
             Path(folder, name).write_text(text)
-        # Only parsing, since a connection would not survive the fork. The second uses the cache.
-        for _ in range(2):
+        # Threads do not survive a fork, so no connection, and no static parser, which starts a pool.
+        flags = ["--no-static-parser", "--log-level=none", "--log-level-file=none"]
+        for _cache in ("written", "read"):
             where = ["--project-dir", folder, "--profiles-dir", folder]
-            assert dbtRunner().invoke(["parse", *where, "--log-level=none", "--log-level-file=none"]).success
+            assert dbtRunner().invoke(["parse", *where, *flags]).success
