@@ -13,8 +13,8 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 PARALLEL = ("-n", "2", "--dist", "loadfile")
 DUCKDB = ("--group", "dev", "--group", "test")
-# The tests that need another adapter, or build an environment of their own.
-ELSEWHERE = ("tests/postgres", "tests/databricks", "tests/test_install.py", "tests/ecosystem")
+# Started first, so that neither core is left idle at the end.
+LONGEST = ("tests/test_suites.py", "tests/test_random_histories.py", "tests/test_faults.py")
 # Enough to cross every seam with dbt.
 ON_NEWEST_DBT = (
     *(f"tests/test_suites.py::test_suite[{name}]" for name in ("rules", "side_effects", "environments")),
@@ -74,7 +74,8 @@ def package(session: nox.Session, name: str, needs: list[str]) -> None:
 def duckdb(session: nox.Session) -> None:
     """End to end through dbt-duckdb, on dbt-core 1.12.0."""
     sync(session, *DUCKDB)
-    pytest(session, "tests", *(f"--ignore={path}" for path in ELSEWHERE), *PARALLEL)
+    files = {path.as_posix() for path in Path("tests").glob("test_*.py")} - {"tests/test_install.py"}
+    pytest(session, *LONGEST, *sorted(files.difference(LONGEST)), *PARALLEL, "--no-loadscope-reorder")
 
 
 @nox.session

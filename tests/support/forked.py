@@ -59,6 +59,7 @@ def _main(program, arguments, cwd, env, log):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
+    tempfile.tempdir = None  # Remembered from the fork server's TMPDIR.
     sys.path[:0] = filter(None, env.get("PYTHONPATH", "").split(os.pathsep))
     with Path(log).open("ab") as file:
         os.dup2(file.fileno(), 1)
