@@ -11,6 +11,7 @@ from hodor.protocols import (
     SupportsDigest,
     SupportsFiles,
     SupportsFunctions,
+    SupportsRefill,
     Warehouse,
 )
 from hodor.sql_store import SqlStore
@@ -51,6 +52,7 @@ __all__ = [
     "SupportsDigest",
     "SupportsFiles",
     "SupportsFunctions",
+    "SupportsRefill",
     "Table",
     "Unknown",
     "View",

@@ -1,7 +1,7 @@
 """What stores and probes implement, and what hodor hands them.
 
-Any method may raise, and any but `clone`, which takes as long as it takes, may hang: hodor then warns and
-builds. Raise `HodorError` to choose the words.
+Any method may raise, and any but `clone` and `refill`, which take as long as they take, may hang: hodor
+then warns and builds. Raise `HodorError` to choose the words.
 """
 
 from __future__ import annotations
@@ -93,6 +93,17 @@ class SupportsClone(Protocol):
         `target`, table or view, should then still be there. Never write to `source`.
         `target` comes in the letter case in which dbt would create it.
         An `independent` clone must keep working after `source` is dropped.
+        """
+
+
+@runtime_checkable
+class SupportsRefill(Protocol):
+    """For a warehouse on which `clone` loses what hangs on the old table, such as views or grants."""
+
+    def refill(self, source: Relation, target: Relation, *, version: str) -> None:
+        """Give the table `target`, which has the same columns, the rows that `source` has at `version`.
+
+        All else about `target` stays. Raise as `clone` does, and then leave its rows as they were.
         """
 
 

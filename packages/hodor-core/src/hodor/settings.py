@@ -24,6 +24,7 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     "reused_status": lambda value: parsing.keyword(value, "success", "reused"),
     "shadow_check": lambda value: parsing.keyword(value, "auto", "on", "off", true="on", false="off"),
     "tune_dbt": parsing.boolean,
+    "clone_depth": lambda value: parsing.keyword(value, "auto", "deep", "shallow"),
     "allow_clones": parsing.boolean,
     "defer_to_target": str,
 }
@@ -49,6 +50,7 @@ class Settings:
     reused_status: str = "success"
     shadow_check: str = "auto"
     tune_dbt: bool = True
+    clone_depth: str = "auto"
     allow_clones: bool | None = None
     defer_to_target: str = "prod"
 

@@ -20,11 +20,11 @@ from dbt.task.build import BuildTask
 from hodor.dbt.deferral import deferring
 from hodor.dbt.graph import ManifestGraph
 from hodor.dbt.installation import Installation
+from hodor.dbt.opening import graph_of, open_run
 from hodor.dbt.patching import patched
 from hodor.dbt.plugin import why_inactive
 from hodor.dbt.project import creating_no_database
 from hodor.dbt.rendering import Previews, WouldQuery, watchable_adapter
-from hodor.dbt.session import graph_of, open_run
 from hodor.engine.inputs import Inputs
 from hodor.engine.planner import Action, Forecast, Planner
 from hodor.engine.run import Run

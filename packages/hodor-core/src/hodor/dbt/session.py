@@ -7,65 +7,20 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from datetime import datetime, timezone
 from types import TracebackType
 from typing import Any
 
-from dbt import tracking
 from dbt.adapters.factory import get_adapter
-from dbt_common.invocation import get_invocation_id
 
 from hodor.dbt import output
 from hodor.dbt.deferral import deferring
-from hodor.dbt.graph import ManifestGraph
 from hodor.dbt.installation import Installation
+from hodor.dbt.opening import graph_of, open_run
 from hodor.dbt.patching import patched
 from hodor.dbt.rendering import watchable_adapter
-from hodor.dbt.run_values import RunValues
 from hodor.dbt.runners import attach
-from hodor.engine.run import Run
-from hodor.engine.startup import Setup
-from hodor.plugins import install_hint
-from hodor.settings import Settings
 
 _SECONDS_TO_FLUSH_ON_SIGNAL = 5
-
-
-def open_run(task: Any, installation: Installation, settings: Settings, *, read_only: bool = False) -> Run:
-    """Start loading the records for a task whose nodes need not be selected yet."""
-    adapter, warehouse = get_adapter(task.config), installation.warehouse
-    started_at = getattr(tracking.active_user, "run_started_at", None) or datetime.now(timezone.utc)
-    run_values = RunValues(started_at, get_invocation_id())
-    for problem in settings.problems:
-        installation.warn(problem)
-    if installation.probe is None:
-        installation.warn(
-            f"No probe is installed for the {warehouse.adapter_type} adapter, so nothing can be proved"
-            f" unchanged and everything builds.{install_hint(warehouse.adapter_type)}"
-        )
-    run: Run = Run(
-        Setup(
-            settings=settings,
-            scope=installation.scope,
-            invocation_id=get_invocation_id(),
-            started_at=started_at,
-            warehouse=warehouse,
-            probe=installation.probe,
-            open_store=lambda: installation.store(read_only=read_only),
-            open_base_store=installation.base_store,
-            make_graph=lambda environment: ManifestGraph(task, adapter, environment, run_values, run.warn),
-            release_connection=warehouse.release,
-            interrupt_queries=warehouse.interrupt,
-            warn=installation.warn,
-            scrub=lambda text: installation.scrub(text),
-        )
-    )
-    return run
-
-
-def graph_of(run: Run) -> ManifestGraph | None:
-    graph = run.context.graph if run.context else None
-    return graph if isinstance(graph, ManifestGraph) else None
 
 
 class Session:
@@ -73,6 +28,7 @@ class Session:
         self._task = task
         installation = Installation(task.config, get_adapter(task.config), output.warn, profile)
         self._run = open_run(task, installation, installation.settings)
+        self._warehouse = installation.warehouse
         self._patches = ExitStack()
         self._closed = False
 
@@ -89,6 +45,7 @@ class Session:
 
     def _attach(self) -> None:
         task, enter = self._task, self._patches.enter_context
+        enter(self._warehouse.giving_way())
         enter(watchable_adapter())
         enter(output.result_lines())
         enter(self._flushing_on_sigterm())

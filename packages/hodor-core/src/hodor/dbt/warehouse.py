@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 _CONNECTION_NAME = "hodor"
@@ -38,7 +38,8 @@ class AdapterWarehouse:
             if connection.state != "open" and getattr(connection.credentials, "role", None):
                 # dbt-postgres leaves `set role` uncommitted as it connects, so a rollback would undo it.
                 getattr(connection.handle, "commit", lambda: None)()
-            _, cursor = connections.add_query(sql, auto_begin=False, abridge_sql_log=True)
+            # Through the class: the guard on the manager itself is for dbt's statements.
+            _, cursor = type(connections).add_query(connections, sql, auto_begin=False, abridge_sql_log=True)
             rows = [tuple(row) for row in cursor.fetchall()] if cursor.description else []
             # psycopg2 begins a transaction by itself, which would keep its locks against dbt's builds.
             if not connection.transaction_open and hasattr(connection.handle, "commit"):
@@ -51,6 +52,10 @@ class AdapterWarehouse:
     def quote(self, *parts: str) -> str:
         mark = self._quote_character
         return ".".join(mark + part.replace(mark, mark * 2) + mark for part in parts)
+
+    def giving_way(self) -> AbstractContextManager[None]:
+        """Lasts for the whole of a dbt task."""
+        return nullcontext()
 
     def release(self) -> None:
         """Close the calling thread's connection, if `query` opened it."""

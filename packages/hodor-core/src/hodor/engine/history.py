@@ -31,6 +31,9 @@ class History:
     def record(self, key: str) -> Record | None:
         return self._own.get(key)
 
+    def own_records(self) -> list[Record]:
+        return list(self._own.values())
+
     def last(self, key: str) -> Build | None:
         record = self._own.get(key)
         build = self._read(record) if record else None

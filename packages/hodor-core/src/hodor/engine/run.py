@@ -86,7 +86,7 @@ class Run:
             return
         self._started = True
         try:
-            records = self._startup.records()
+            self._startup.history()
         except HodorError as error:
             self.blind = Decision(Reason.NO_HISTORY, "the state store could not be read")
             self._failed(str(error))
@@ -95,9 +95,7 @@ class Run:
         self._recorder = Recorder(self._startup.store, self._startup.store_worker, self._write_failed)
         if self._setup.probe:
             self.blind = Decision(Reason.HODOR_ERROR, "the warehouse could not be read")
-            self._engine = self.guard(
-                "read the warehouse, so everything builds", lambda: self._build(records), None
-            )
+            self._engine = self.guard("read the warehouse, so everything builds", self._build, None)
 
     def decide(self, plain: Node, describe_node: Callable[[], Node]) -> Ticket:
         """`plain` is the little that is known of the node should `describe_node` fail."""
@@ -189,8 +187,8 @@ class Run:
     def summary(self) -> list[str]:
         return self._tally.lines(self.settings.defer_to_target) if self._started else []
 
-    def _build(self, records: list[Record]) -> _Engine:
-        context = self._startup.context(records)
+    def _build(self) -> _Engine:
+        context = self._startup.context()
         assessor = Assessor(context)
         environments = Environments(context, assessor, self.settings, self._setup.scope.target)
         return _Engine(context, assessor, environments, ShadowCheck(context, self.settings.shadow_check))

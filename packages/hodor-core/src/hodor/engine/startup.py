@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypeVar
 
 from hodor.engine.analysis import Analysis
 from hodor.engine.catalog import Catalog
@@ -21,6 +22,7 @@ from hodor.sql_facts import Name
 from hodor.stored import read_build
 from hodor.values import Environment, HodorError, Record, Scope
 
+T = TypeVar("T")
 _DAY_MS = 86_400_000
 
 
@@ -50,10 +52,12 @@ class Startup:
         self._since_ms = int(time.time() * 1000) - settings.lookback_days * _DAY_MS
         self.store_worker = Workers("store", 1, timeout, setup.release_connection)
         self._probe_workers = Workers("probe", settings.metadata_threads, timeout, setup.release_connection)
+        self._opened: list[Store] = []
         self._loading = self.store_worker.submit(self._load)
         self._looking: Pending[tuple[Environment, Graph, Catalog]] | None = None
         self.store: Store | None = None
-        self._opened: list[Store] = []
+        self._history: History | None = None
+        self.analysis = Analysis(setup.probe.dialect if setup.probe else "")
 
     def begin_reading(self, *, prefetch: bool) -> None:
         """Call once nothing that dbt does before its first node can write any more."""
@@ -61,33 +65,39 @@ class Startup:
             probe = self._setup.probe
             self._looking = self._probe_workers.submit(lambda: self._look(probe, prefetch))
 
-    def records(self) -> list[Record]:
-        try:
-            self.store, records = self.store_worker.result(self._loading)
-        except Exception as error:
-            advice = "" if isinstance(error, HodorError) else " Run `dbt-hodor doctor` to check it."
-            raise HodorError(
-                f"The state store cannot be used, so everything builds: {describe(error)}{advice}"
-            ) from None
-        del self._loading
-        return records
+    def history(self) -> History:
+        """Wait for this target's records. Unlike `context`, this may come before dbt's run hooks."""
+        if self._history is None:
+            try:
+                self.store, records = self.store_worker.result(self._loading)
+            except Exception as error:
+                advice = "" if isinstance(error, HodorError) else " Run `dbt-hodor doctor` to check it."
+                raise HodorError(
+                    f"The state store cannot be used, so everything builds: {describe(error)}{advice}"
+                ) from None
+            del self._loading
+            self._history = History(records, self.analysis.hash_version, self._load_others)
+        return self._history
 
-    def context(self, records: list[Record]) -> Context:
+    def ask(self, call: Callable[[], T]) -> T:
+        """One call of the probe, within the time limit."""
+        return self._probe_workers.call(call)
+
+    def context(self) -> Context:
         setup = self._setup
         assert self._looking is not None
         environment, graph, catalog = self._probe_workers.result(self._looking)
-        analysis = Analysis(catalog.probe.dialect)
         context = Context(
             warehouse=setup.warehouse,
             workers=self._probe_workers,
             environment=environment,
             catalog=catalog,
-            analysis=analysis,
-            history=History(records, analysis.hash_version, self._load_others),
+            analysis=self.analysis,
+            history=self.history(),
             graph=graph,
             clock=Clock(environment, setup.invocation_id, setup.started_at),
         )
-        _prefetch_undeclared(context, records, graph.selected)
+        _prefetch_undeclared(context, context.history.own_records(), graph.selected)
         return context
 
     def stop_reading(self) -> None:
