@@ -1,4 +1,4 @@
-"""Copying a table, in one transaction that checks the copy before it commits."""
+"""Copying a table or its rows, in one transaction that checks the copy before it commits."""
 
 from __future__ import annotations
 
@@ -25,6 +25,23 @@ def copy(warehouse: Warehouse, source: TableEntry, target: Relation, version: st
         *([f"drop view {quote(*target)}"] if isinstance(occupant, View) else []),
         _creation(warehouse, source, target),
         _check(source, target, version),
+        "commit",
+    ]
+    warehouse.query("; ".join(statements))
+
+
+def refill(warehouse: Warehouse, source: TableEntry, target: TableEntry, version: str) -> None:
+    if str(source.relation).lower() == str(target.relation).lower():
+        raise HodorError(f"{target.relation} cannot be refilled from itself")
+    if source.types != target.types:
+        raise HodorError(f"{target.relation} has other columns than {source.relation}")
+    generated = [quote(column["name"]) for column in target.columns if column["category"] == "GENERATED"]
+    stored = f"* exclude ({', '.join(generated)})" if generated else "*"
+    statements = [
+        "begin",
+        f"delete from {quote(*target.relation)}",
+        f"insert into {quote(*target.relation)} by name select {stored} from {quote(*source.relation)}",
+        _check(source, target.relation, version),
         "commit",
     ]
     warehouse.query("; ".join(statements))

@@ -76,6 +76,9 @@ class DuckDBProbe:
         """A copy, so always independent."""
         clone.copy(self._warehouse, self._table(source), target, version)
 
+    def refill(self, source: Relation, target: Relation, *, version: str) -> None:
+        clone.refill(self._warehouse, self._table(source), self._table(target), version)
+
     def _table(self, relation: Relation) -> TableEntry:
         entry = catalog.look_up(self._warehouse, [relation])[relation]
         if not isinstance(entry, TableEntry):
