@@ -12,6 +12,7 @@ from hodor.protocols import (
     SupportsFiles,
     SupportsFunctions,
     SupportsRefill,
+    SupportsTimeLimit,
     Warehouse,
 )
 from hodor.sql_store import SqlStore
@@ -53,6 +54,7 @@ __all__ = [
     "SupportsFiles",
     "SupportsFunctions",
     "SupportsRefill",
+    "SupportsTimeLimit",
     "Table",
     "Unknown",
     "View",

@@ -38,6 +38,18 @@ class Warehouse(Protocol):
         """Quote each part of a name and join them with dots."""
 
 
+@runtime_checkable
+class SupportsTimeLimit(Protocol):
+    """A `Warehouse` that can bound one statement, as the one that hodor hands out can."""
+
+    def query_within(self, sql: str, seconds: float) -> list[tuple[Any, ...]]:
+        """As `query`, but cancel the statement in the warehouse after `seconds`, and raise `TimeoutError`.
+
+        Time spent connecting does not count. A statement that ends before the cancel reaches it gives
+        its rows. The thread's next query works.
+        """
+
+
 class Probe(Protocol):
     """Reads what is in one kind of warehouse. Called from several threads at once.
 

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
+from hodor.dbt.cancelling import time_limit
+
 _CONNECTION_NAME = "hodor"
 _UNUSABLE = ("closed", "fail")
 
@@ -20,6 +22,12 @@ class AdapterWarehouse:
         self.timeout_seconds = timeout_seconds
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
+        return self._query(sql, None)
+
+    def query_within(self, sql: str, seconds: float) -> list[tuple[Any, ...]]:
+        return self._query(sql, seconds)
+
+    def _query(self, sql: str, seconds: float | None) -> list[tuple[Any, ...]]:
         connections = self._adapter.connections
         connection = connections.get_if_exists()
         if (
@@ -38,9 +46,12 @@ class AdapterWarehouse:
             if connection.state != "open" and getattr(connection.credentials, "role", None):
                 # dbt-postgres leaves `set role` uncommitted as it connects, so a rollback would undo it.
                 getattr(connection.handle, "commit", lambda: None)()
-            # Through the class: the guard on the manager itself is for dbt's statements.
-            _, cursor = type(connections).add_query(connections, sql, auto_begin=False, abridge_sql_log=True)
-            rows = [tuple(row) for row in cursor.fetchall()] if cursor.description else []
+            with nullcontext() if seconds is None else time_limit(connections, connection, seconds):
+                # Through the class: the guard on the manager itself is for dbt's statements.
+                _, cursor = type(connections).add_query(
+                    connections, sql, auto_begin=False, abridge_sql_log=True
+                )
+                rows = [tuple(row) for row in cursor.fetchall()] if cursor.description else []
             # psycopg2 begins a transaction by itself, which would keep its locks against dbt's builds.
             if not connection.transaction_open and hasattr(connection.handle, "commit"):
                 connection.handle.commit()
