@@ -23,7 +23,7 @@ def rig(workspace):
         pytest.skip("needs the rig's controls")
     workspace.rig.take_statements()
     yield workspace.rig
-    workspace.rig.fail()
+    workspace.rig.reset()
 
 
 @pytest.fixture(scope="module")

@@ -60,8 +60,11 @@ class Rig:
             "DATABRICKS_CONFIG_FILE": os.devnull,
         }
 
-    def target(self, catalog, schema, **more):
-        """A target for profiles.yml."""
+    def target(self, catalog, schema, *, retries=False, **more):
+        """A target for profiles.yml. Only one with `retries` waits for a stopped warehouse.
+
+        The connector sleeps `_retry_delay_max` between attempts: 60 s by default, and here its least, 5 s.
+        """
         return {
             "type": "databricks",
             "host": self.host,
@@ -73,7 +76,8 @@ class Rig:
             "connection_parameters": {
                 "_connection_uri": f"https://{self.host}{HTTP_PATH}",
                 "_tls_trusted_ca_file": str(self.certificate),
-                "_retry_stop_after_attempts_count": 1,
+                "_retry_stop_after_attempts_count": 30 if retries else 1,
+                "_retry_delay_max": 5,
                 "enable_telemetry": False,  # The connector ignores DO_NOT_TRACK.
             },
         } | more
@@ -89,6 +93,43 @@ class Rig:
     def set_latency(self, seconds):
         """Delay every statement. The delays of different sessions overlap."""
         self._control("set_latency", seconds=seconds)
+
+    def delay(self, pattern=None, seconds=0):
+        """Make a statement run `seconds` longer for each match of the expression. With none, clear all.
+
+        Meanwhile the client polls. Cancelling the statement, or closing its session, ends it with no effect.
+        """
+        self._control("delay", pattern=pattern, seconds=seconds)
+
+    def running(self):
+        """The delayed statements that have neither finished nor been cancelled."""
+        return self._control("running")
+
+    def stop_warehouse(self, start_takes):
+        """End every session. The next request starts the warehouse, which takes that many seconds.
+
+        Until then each request gets HTTP 503, which the connector retries inside `connect` or `execute`:
+        see `target`. `sql` and the other controls work throughout.
+        """
+        self._control("stop_warehouse", start_takes=start_takes)
+
+    def set_idle_limit(self, seconds):
+        """Expire a session that has run nothing for that long, as a cluster does. None sets no limit.
+
+        Whatever is then sent on it fails with `Invalid SessionHandle`, and is neither run nor logged.
+        """
+        self._control("set_idle_limit", seconds=seconds)
+
+    def expire_sessions(self, at=None):
+        """Expire the idle sessions with no wait: now, or once, when a statement matches the expression `at`.
+
+        The session that sends that statement lives on, as it would through a long model.
+        """
+        self._control("expire_sessions", at=at)
+
+    def reset(self):
+        """Clear all faults, delays and expiry, and have the warehouse running."""
+        self._control("reset")
 
     def fail(self, pattern=None, message="[PERMISSION_DENIED] User does not have the privilege."):
         """Make statements in which the regular expression is found fail. With none, clear all faults."""

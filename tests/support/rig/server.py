@@ -26,6 +26,9 @@ class Handler(BaseHTTPRequestHandler):
         status, reply = self._route(self.server.workspace, self.path.split("?")[0], request)
         body = reply if isinstance(reply, bytes) else json.dumps(reply, default=str).encode()
         self.send_response(status)
+        if status == 503:
+            self.send_header("Retry-After", "1")
+            self.send_header("X-Thriftserver-Error-Message", reply["error_code"])
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -39,6 +42,8 @@ class Handler(BaseHTTPRequestHandler):
         if self.headers.get("Authorization") != f"Bearer {TOKEN}":
             return 401, {"error_code": "UNAUTHENTICATED", "message": "Invalid access token."}
         if path == HTTP_PATH:
+            if not workspace.compute.is_up():
+                return 503, {"error_code": "TEMPORARILY_UNAVAILABLE", "message": "The warehouse is starting."}
             from tests.support.rig.thrift_service import process
 
             return 200, process(workspace, request)

@@ -1,6 +1,7 @@
 """Patterns for the statements that Sail lacks, and what their handlers share."""
 
 import re
+import time
 from dataclasses import dataclass, field
 
 PART = r"(?:`(?:[^`]|``)+`|\w+)"
@@ -16,11 +17,12 @@ class SqlError(Exception):
     pass
 
 
-@dataclass
+@dataclass(eq=False)
 class Session:
     catalog: str = CATALOGS[0]
     schema: str = "default"
     temporary_views: set = field(default_factory=set)
+    used_at: float = field(default_factory=time.monotonic)
 
 
 def handles(pattern):
