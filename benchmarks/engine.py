@@ -81,7 +81,10 @@ class Graph:
     def readers(self, unique_id: str) -> Iterable[str]:
         return [n.unique_id for n in self.nodes() if any(p.unique_id == unique_id for p in n.parents)]
 
-    def preview(self, unique_id: str) -> Node | None:
+    def with_hooks(self, unique_id: str, *, table_exists: bool) -> Node:
+        raise LookupError("the benchmark has one target, and so clones nothing")
+
+    def preview(self, unique_id: str, *, table_exists: bool | None = None) -> Node | None:
         return None
 
     def loaded_at(self) -> Mapping[Relation, LoadedAt]:

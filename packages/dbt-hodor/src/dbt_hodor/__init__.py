@@ -1,4 +1,4 @@
-"""dbt imports this on every command, so it loads nothing until a command that builds."""
+"""dbt imports this on every command, so it loads nothing until a command that builds or compiles."""
 
 import os
 import sys
@@ -6,7 +6,7 @@ import sys
 from dbt.flags import get_flags
 from dbt.plugins import dbtPlugin
 
-_COMMANDS = ("run", "build", "test", "seed", "snapshot", "retry")
+_COMMANDS = ("run", "build", "test", "seed", "snapshot", "retry", "compile", "show")
 
 
 class _Hodor(dbtPlugin):  # type: ignore[misc]

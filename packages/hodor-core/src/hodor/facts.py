@@ -21,6 +21,7 @@ class Reason(str, Enum):
     CODE_CHANGED = "code_changed"
     CONFIG_CHANGED = "config_changed"
     TARGET_MODIFIED = "target_modified"
+    TARGET_UNREADABLE = "target_unreadable"
     SELECT_STAR_VIEW = "select_star_view"
     UPSTREAM_COLUMNS_CHANGED = "upstream_columns_changed"
     VIEW_UNCHANGED = "view_unchanged"
@@ -60,7 +61,6 @@ class Input(NamedTuple):
     generation: Generation | None = None
     """None for what the project does not build."""
     static: bool = False
-    cloned: bool = False
     counts_as: str | None = None
     """In shadow mode, the version that it would still have if hodor had been on."""
     columns: tuple[tuple[str, str], ...] | None = None

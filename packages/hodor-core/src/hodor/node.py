@@ -47,6 +47,12 @@ class Node:
     """Its build runs code that hodor cannot follow, as a Python model's does."""
     also_writes: tuple[Relation, ...] = ()
     full_refresh: bool = False
+    always_from_scratch: bool = False
+    """Its config asks for a full refresh on every run."""
+    rebuild_drops: bool = False
+    """Its builds drop its table on a warehouse where others replace theirs."""
+    made_by_override: bool = False
+    """A macro of the user's takes part in creating its table."""
     partial: bool = False
     """Built under `--empty` or `--sample`."""
 
@@ -67,8 +73,10 @@ class Node:
     """All that can change what the build does."""
     hooks: tuple[str, ...] = ()
     """Rendered, with the `sql_header`."""
+    pre_hooks: tuple[str, ...] = ()
+    """Those of `hooks` that come before its table."""
     sent_while_rendering: tuple[str, ...] = ()
-    """Statements that its template has just sent, if they may be more than queries."""
+    """Statements that its template has just sent."""
     opaque_hook: str = ""
     """Why a hook could not be rendered without side effects."""
     expressions: tuple[str, ...] = ()
@@ -110,7 +118,13 @@ class Graph(Protocol):
     def readers(self, unique_id: str) -> Iterable[str]:
         """A node's children and data tests, selected or not, looking through ephemerals."""
 
-    def preview(self, unique_id: str) -> Node | None:
-        """A node as it would render now, or None if rendering it would run a statement."""
+    def preview(self, unique_id: str, *, table_exists: bool | None = None) -> Node | None:
+        """A node as it would render now, or None if rendering it would run a statement.
+
+        `table_exists` overrules what its templates are told of its own relation.
+        """
+
+    def with_hooks(self, unique_id: str, *, table_exists: bool) -> Node:
+        """The same with only its hooks rendered."""
 
     def loaded_at(self) -> Mapping[Relation, LoadedAt]: ...

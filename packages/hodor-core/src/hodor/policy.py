@@ -17,7 +17,7 @@ class Policy:
     compare_unrendered_code: bool = False
     execute_hooks_on_any_reuse: bool = False
     evaluate_volatile_sql: str = "auto"
-    pre_clone: str = "if_missing"
+    pre_clone: str = "if_same_code"
 
 
 _PARSERS: dict[str, Callable[[object], object]] = {
@@ -28,7 +28,7 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     "evaluate_volatile_sql": lambda v: parsing.keyword(
         v, "auto", "true", "false", true="true", false="false"
     ),
-    "pre_clone": lambda value: parsing.keyword(value, "never", "if_missing", "always"),
+    "pre_clone": lambda value: parsing.keyword(value, "never", "if_same_code", "if_missing", "always"),
 }
 _ALIASES = {"execute_hooks_on_reuse": "execute_hooks_on_any_reuse"}
 

@@ -114,8 +114,10 @@ def _target_modified(facts: Facts, last: Build) -> Decision | None:
     if target is None:
         return None
     if target.version is None:
-        cause = f"its relation has no version: {target.why_unknown}"
-    elif target.version != last.record.data_version:
+        return Decision(Reason.TARGET_UNREADABLE, f"its relation could not be read: {target.why_unknown}")
+    if last.record.data_version is None:
+        return Decision(Reason.TARGET_UNREADABLE, "its relation could not be read after its last build")
+    if target.version != last.record.data_version:
         cause = "its relation was changed after its last recorded build"
     elif target.annotations != evidence.annotations:
         cause = "its comments or constraints were changed after its last recorded build"

@@ -83,3 +83,21 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     functions: tuple[str, ...] = ()
     unfamiliar: tuple[str, ...] = ()
     volatile: tuple[Volatile, ...] = ()
+
+
+Form = Literal["query", "rows", "table", "temporary", "view", "rename", "drop", "other"]
+"""`rows` writes rows of its targets. `table`, `temporary` and `view` create one. `rename` has the old name
+as its first target."""
+
+
+class Sent(Struct, frozen=True, kw_only=True):
+    """One statement, as the guard on deferred runs sees it. Never stored."""
+
+    text: str
+    form: Form = "other"
+    targets: tuple[Name, ...] = ()
+    reads: tuple[Name, ...] = ()
+    calls: tuple[str, ...] = ()
+    confined: bool = False
+    """Apart from the functions that it calls, it changes nothing but its targets."""
+    understood: bool = False

@@ -39,6 +39,10 @@ class Notes(Struct, frozen=True, omit_defaults=True):
     """When the lag that holds the node back runs out."""
     cloned_from: str = ""
     pre_cloned_from: str = ""
+    not_cloned: str = ""
+    """Why a target that takes clones built the node, or started it empty."""
+    opens_base: bool = False
+    """A view through which, by automatic deferral, a write would reach the base."""
     deferred: dict[str, str] = field(default_factory=dict)
     verdict: Verdict = ""
     """How a shadow build compared with what a reuse would have left."""
@@ -89,6 +93,8 @@ class Evidence(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Equal in any target for the same code, config and input data."""
     recipe: str = ""
     """Equal in any target for the same code and config, here and upstream."""
+    first_code: str = ""
+    """For an incremental model, the code hash of the SQL that would make its table anew."""
 
 
 class TestResult(Struct, frozen=True):

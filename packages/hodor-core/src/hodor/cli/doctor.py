@@ -17,12 +17,17 @@ from hodor.cli.masking import MASK, Masker
 from hodor.cli.project import installed, project_options
 from hodor.cli.terminal import counted, json_option, note, one_message, show, show_json, table
 from hodor.plugins import Plugins
+from hodor.protocols import Store
 from hodor.settings import CORE_SETTINGS
 
 if TYPE_CHECKING:
     from hodor.dbt.installation import Installation
 
 _PACKAGES = ("dbt-hodor", "hodor-core", "dbt-core", "dbt-adapters", "sqlglot")
+_NO_BASE = (
+    "Neither the profile nor the store has that target. To take clones and refs from production, set"
+    " defer_to_target to its name on each other target."
+)
 
 
 @dataclass
@@ -33,6 +38,7 @@ class _Findings:
     plugins: dict[str, str] = field(default_factory=dict)
     settings: dict[str, dict[str, str | None]] = field(default_factory=dict)
     store: dict[str, str | bool] | None = None
+    base: dict[str, str | bool] | None = None
     unversioned_sources: dict[str, str] | None = None
     """None if they could not be checked."""
     problems: list[str] = field(default_factory=list)
@@ -136,14 +142,39 @@ def _check_store(checks: _Checks, installation: Installation) -> None:
         state.update(readable=False, writable=False)
         list(store.latest(installation.scope, since_ms))
         state["readable"] = True
+        with checks.attempt("The base's records cannot be read"):
+            _check_base(checks, installation, store, since_ms)
         with checks.attempt("The store cannot be written"), closing(installation.store()) as writer:
             writer.check_writable()
             state["writable"] = True
 
 
+def _check_base(checks: _Checks, installation: Installation, store: Store, since_ms: int) -> None:
+    from hodor.dbt.project import rendered_target
+
+    settings, scope = installation.settings, installation.scope
+    name = settings.defer_to_target
+    in_base = name == scope.target
+    found = in_base or rendered_target(installation._config, name) is not None
+    found = found or any(record.target_name == name for record in store.elsewhere(scope, since_ms))
+    if settings.allow_clones:
+        takes = "clones and test results from any target"
+    elif in_base or not found:
+        takes = "nothing"
+    else:
+        takes = f"refs{', clones and test results' * (settings.allow_clones is None)} from {name}"
+    checks.found.base = {
+        "target": checks.masker.mask(name),
+        "found": found,
+        "takes": checks.masker.mask(takes),
+    }
+    if not found and "defer_to_target" in settings.given:
+        checks.found.problem(checks.masker.mask(f"defer_to_target is {name}. {_NO_BASE}"))
+
+
 def _lines(found: _Findings) -> Iterator[str]:
     yield "dbt-hodor doctor" + (f": {found.project}/{found.target}" if found.project else "")
-    sections: dict[str, Sequence[Sequence[str]]] = {
+    sections: dict[str, list[tuple[str, ...]]] = {
         "Versions": list(found.versions.items()),
         "Plugins": list(found.plugins.items()) or [("none",)],
         "Settings": [(n, s["value"] or "(not set)", f"{s['origin']}") for n, s in found.settings.items()],
@@ -151,6 +182,9 @@ def _lines(found: _Findings) -> Iterator[str]:
     if found.store:
         checked = [(right, "yes" if found.store[right] else "NO") for right in ("readable", "writable")]
         sections["Store"] = [("location", str(found.store["location"])), *checked]
+    if found.base:
+        sections["Base"] = [(key, str(found.base[key])) for key in ("target", "takes")]
+        sections["Base"] += [] if found.base["found"] else [("not found", _NO_BASE)]
     for title, rows in sections.items():
         yield from ("", title, *table(rows, "  ")) if rows else ()
     yield from ("", "Sources")

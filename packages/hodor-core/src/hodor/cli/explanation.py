@@ -51,6 +51,7 @@ class Explanation:
             "due_at_ms": notes.due_ms,
             "cloned_from": notes.cloned_from or None,
             "pre_cloned_from": notes.pre_cloned_from or None,
+            "not_cloned": notes.not_cloned or None,
             "deferred": notes.deferred,
             "shadow_check": notes.verdict or None,
             **_state(self.entry),
@@ -77,6 +78,8 @@ class Explanation:
             yield "cloned" if record.action == "clone" else "replayed", f"from {notes.cloned_from}{lagging}"
         if notes.pre_cloned_from:
             yield "pre-cloned", f"from {notes.pre_cloned_from}"
+        if notes.not_cloned:
+            yield "not cloned", notes.not_cloned
         for unique_id, relation in notes.deferred.items():
             yield "deferred", f"{name_of(unique_id)} to {relation}"
         if notes.verdict:

@@ -16,6 +16,7 @@ _FIXES = {
     ),
     Reason.CONFIG_CHANGED: "Keep values that differ from run to run out of that config.",
     Reason.TARGET_MODIFIED: "Stop what writes it between builds, such as an on-run-end hook or another job.",
+    Reason.TARGET_UNREADABLE: "Remove what the cause names, or raise hodor_timeout_seconds if it is slow.",
     Reason.SELECT_STAR_VIEW: "List its columns instead of *.",
     Reason.UPSTREAM_COLUMNS_CHANGED: "Keep the columns of that input the same from run to run.",
     Reason.UNKNOWN_UPSTREAM: (

@@ -5,15 +5,17 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, partial
 from typing import Any
 
 from dbt.clients.jinja import get_rendered
 from dbt.context.providers import RuntimeProvider, SourceContext
 
+from hodor.dbt.dry import WouldQuery, dry, is_loaded_by_plugin, pretending
 from hodor.dbt.nodes import Nodes
 from hodor.dbt.relations import Relations
-from hodor.dbt.rendering import Previews, WouldQuery, dry
+from hodor.dbt.rendering import Previews
 from hodor.dbt.run_values import RunValues
 from hodor.node import LoadedAt, Node
 from hodor.values import Environment, HodorError, Relation
@@ -28,7 +30,7 @@ class ManifestGraph:
         run_values: RunValues,
         warn: Callable[[str, str], None],
     ) -> None:
-        self._config, self._manifest = task.config, task.manifest
+        self._config, self._manifest, self._adapter = task.config, task.manifest, adapter
         self.selected: set[str] = {node.unique_id for node in task._flattened_nodes}
         self.selected |= getattr(task, "selected_unit_tests", set())
         self.relations = Relations(task, adapter, environment, self.selected)
@@ -37,15 +39,15 @@ class ManifestGraph:
         self._depths: Mapping[str, int] = getattr(task.job_queue, "_scores", {})
 
     def upcoming(self) -> Iterator[Relation]:
-        manifest, defers = self._manifest, self._config.args.defer
+        manifest = self._manifest
         for unique_id in sorted(self.selected & manifest.nodes.keys(), key=lambda n: self._depths.get(n, 0)):
             node = manifest.nodes[unique_id]
             for parent_id in getattr(node.depends_on, "nodes", ()):
                 parent = manifest.nodes.get(parent_id) or manifest.sources.get(parent_id)
                 if parent and parent_id not in self.selected and not parent.is_ephemeral_model:
                     yield self.relations.of(parent)
-                    if defers and getattr(parent, "defer_relation", None):
-                        yield self.relations.of(parent.defer_relation)
+                    if place := self.relations.in_state(parent):
+                        yield place
             if node.is_relational and not node.is_ephemeral_model:
                 yield self.relations.of(node)
 
@@ -65,32 +67,33 @@ class ManifestGraph:
                         waiting.append(child)
         return {child for child in found if not self._manifest.nodes[child].is_ephemeral_model}
 
-    def preview(self, unique_id: str) -> Node | None:
-        try:
-            compiled = self.previews.compiled(self._manifest.nodes[unique_id])
-        except (WouldQuery, Exception):
-            # dbt reports a broken template itself, when it gets there.
-            return None
-        return self.nodes.describe(compiled)
+    def preview(self, unique_id: str, *, table_exists: bool | None = None) -> Node | None:
+        node = self._manifest.nodes[unique_id]
+        with nullcontext() if table_exists is None else self._as_if(node, table_exists):
+            try:
+                compiled = self.previews.compiled(node)
+            except (WouldQuery, Exception):
+                # dbt reports a broken template itself, when it gets there.
+                return None
+            return self.nodes.describe(compiled)
+
+    def with_hooks(self, unique_id: str, *, table_exists: bool) -> Node:
+        node = self._manifest.nodes[unique_id]
+        with self._as_if(node, table_exists):
+            return self.nodes.with_hooks(node)
 
     def loaded_at(self) -> Mapping[Relation, LoadedAt]:
         return self._loaded_at
 
     @cached_property
     def plugin_sources(self) -> set[str]:
-        """dbt-duckdb loads these anew whenever a node that reads them renders."""
-        return {
-            unique_id
-            for unique_id, source in self._manifest.sources.items()
-            if "plugin" in {*source.source_meta, *source.meta, *source.config._extra}
-        }
+        return {key for key, source in self._manifest.sources.items() if is_loaded_by_plugin(source)}
 
     @cached_property
     def _owners(self) -> dict[Relation, str]:
         nodes = [n for n in self._manifest.nodes.values() if n.is_relational and not n.is_ephemeral_model]
-        deferred = [n for n in nodes if getattr(n, "defer_relation", None)]
         return {
-            **{self.relations.of(node.defer_relation): node.unique_id for node in deferred},
+            **{place: node.unique_id for node in nodes if (place := self.relations.in_state(node))},
             **{self.relations.of(node): node.unique_id for node in nodes},
         }
 
@@ -118,6 +121,10 @@ class ManifestGraph:
             LoadedAt(self.relations.of(s), s.relation_name, partial(self._loaded_at_sql, s)) for s in sources
         )
         return {source.relation: source for source in found}
+
+    def _as_if(self, node: Any, table_exists: bool) -> AbstractContextManager[None]:
+        table = self._adapter.Relation.create_from(self._config, node).incorporate(type="table")
+        return pretending(table, exists=table_exists)
 
     def _loaded_at_sql(self, source: Any) -> str:
         if not source.loaded_at_query:

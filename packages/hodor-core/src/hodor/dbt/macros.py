@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -21,6 +21,10 @@ _CALLED_BY_BUILT_NAME = {
     "incremental": re.compile(r"get_incremental_\w+_sql"),
     "snapshot": re.compile(r"snapshot_(check|timestamp)_strategy"),
 }
+_RUN_FOR_A_CLONE = frozenset(
+    {"apply_grants", "should_revoke", "persist_docs", "create_indexes", "apply_tags", "apply_column_tags"}
+    | {"run_hooks", "ref", "source"}
+)
 
 
 class Materialization(NamedTuple):
@@ -29,6 +33,8 @@ class Materialization(NamedTuple):
     """A hash of each macro of the user's that it calls, with the variables that those read."""
     reads_labels: bool
     """An override may act on tags or meta."""
+    creates_by_override: bool = False
+    """An override has a part in it other than those that hodor runs for a clone too."""
 
 
 class Macros:
@@ -83,7 +89,9 @@ class Macros:
     def _names_in(self, template: str) -> set[str]:
         return set(_WORD.findall(" ".join(_JINJA.findall(template)))) & self._by_name.keys()
 
-    def _users(self, names: Iterable[str], *, from_dbt: bool = False) -> list[Any]:
+    def _users(
+        self, names: Iterable[str], *, from_dbt: bool = False, not_through: Collection[str] = ()
+    ) -> list[Any]:
         """`from_dbt`: dbt's own macros see a package's only when `dispatch` is told to search it."""
         visible = {
             self._config.project_name,
@@ -95,7 +103,7 @@ class Macros:
         seen = set(waiting)
         while waiting:
             name, restricted = waiting.pop()
-            for macro in self._by_name[name]:
+            for macro in self._by_name[name] if name not in not_through else ():
                 if restricted and macro.package_name not in visible and not self._shadows_dbt(macro):
                     continue
                 reached[macro.unique_id] = macro
@@ -128,7 +136,8 @@ class Macros:
         if users and self._config.dispatch:
             overrides["dispatch"] = digest(self._config.dispatch)
         labels = any(re.search(r"\b(meta(_get|_require)?|tags)\b", m.macro_sql) for m in users)
-        return Materialization(False, overrides, labels)
+        creating = self._users(names, from_dbt=True, not_through=_RUN_FOR_A_CLONE) if users else ()
+        return Materialization(False, overrides, labels, bool(creating))
 
     def _variables(self, text: str) -> list[object]:
         values: list[object] = []

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from hodor.dbt import node_config
+from hodor.dbt.dry import WouldQuery
 from hodor.dbt.macros import Macros
 from hodor.dbt.relations import Relations
-from hodor.dbt.rendering import WouldQuery, render_hooks
+from hodor.dbt.rendering import render_hooks
 from hodor.dbt.run_values import Masked, RunValues
 from hodor.dbt.state_config import StateConfigs
 from hodor.engine.history import key_of
@@ -55,7 +56,7 @@ class Nodes:
         warn: Callable[[str, str], None],
     ) -> None:
         self._default_strategy = default_strategy
-        self._config, self._manifest, self._args = task.config, task.manifest, task.config.args
+        self._config, self._manifest, self._args = task.config, task.manifest, task.args
         self._relations, self._run_values = relations, run_values
         self._macros = Macros(task.config, task.manifest)
         self._state = StateConfigs(task.config, task.manifest, warn)
@@ -86,9 +87,19 @@ class Nodes:
             writes_anything=writes_anything,
             full_refresh=bool(getattr(self._args, "full_refresh", False))
             and getattr(node.config, "full_refresh", None) is not False,
+            always_from_scratch=getattr(node.config, "full_refresh", None) is True,
+            rebuild_drops=bool(node.config.get("use_safer_relation_operations")),
+            made_by_override=self._macros.materialization(
+                node.config.get("materialized")
+            ).creates_by_override,
             partial=self._partial,
             has_constraints=node_config.has_constraints(node),
         )
+
+    def with_hooks(self, unrendered: Any) -> Node:
+        node = self.outline(unrendered)
+        self._add_hooks(node, unrendered, {}, partial(self._run_values.mask, seen=Masked()))
+        return node
 
     def describe(self, compiled: Any) -> Node:
         node = self.outline(compiled)
@@ -116,7 +127,6 @@ class Nodes:
             node.strategy = node_config.strategy(config, materialization, self._default_strategy)
         self._add_hooks(node, compiled, config, mask)
         node.config = config | self._shared_config
-        node.has_constraints |= node_config.adds_constraints(node.hooks)
         node.checked_columns = node_config.checked_columns(config)
         node.run_dates, node.computes_on_run_start = " ".join(sorted(seen.dates)), seen.shifted
         if pointer := getattr(compiled.config, "latest_version_pointer", None):
@@ -153,6 +163,8 @@ class Nodes:
             texts.append(mask(str(header)))
             config["sql_header"] = self._portable(texts[0], compiled, node.parents)
         for key in ("pre_hook", "post_hook"):
+            if key == "post_hook":
+                node.pre_hooks = tuple(filter(None, texts))
             hooks = getattr(compiled.config, key, None)
             if not hooks:
                 continue
@@ -170,13 +182,17 @@ class Nodes:
             portable = [self._portable(text, compiled, node.parents) for text in rendered]
             config[key] = [(text, hook.transaction) for text, hook in zip(portable, hooks, strict=True)]
         node.hooks = tuple(text for text in texts if text)
+        if node.hooks and node.parents:
+            # Only now is it known whether its hooks go without deferral.
+            node.parents = self._relations.parents(compiled)
+        node.has_constraints |= node_config.adds_constraints(node.hooks)
         node.decisive_text = " ".join((node.decisive_text, *node.hooks))
 
     def _portable(self, text: str, compiled: Any, parents: tuple[Parent, ...]) -> str:
         """The text with node ids for the names of the project's own relations."""
         for node in (compiled, *(self._manifest.nodes.get(parent.unique_id) for parent in parents)):
             for place in (node, getattr(node, "defer_relation", None)):
-                if node and place and place.relation_name:
+                if node and place is not None and place.relation_name:
                     text = text.replace(place.relation_name, node.unique_id)
         return text
 

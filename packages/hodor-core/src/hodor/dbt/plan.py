@@ -18,13 +18,14 @@ from dbt.parser.unit_tests import UnitTestManifestLoader
 from dbt.task.build import BuildTask
 
 from hodor.dbt.deferral import deferring
+from hodor.dbt.dry import WouldQuery, dry_renders
 from hodor.dbt.graph import ManifestGraph
 from hodor.dbt.installation import Installation
 from hodor.dbt.opening import graph_of, open_run
 from hodor.dbt.patching import patched
 from hodor.dbt.plugin import why_inactive
 from hodor.dbt.project import creating_no_database
-from hodor.dbt.rendering import Previews, WouldQuery, watchable_adapter
+from hodor.dbt.rendering import Previews
 from hodor.engine.inputs import Inputs
 from hodor.engine.planner import Action, Forecast, Planner
 from hodor.engine.run import Run
@@ -132,7 +133,7 @@ def _looking(task: Any, warn: Callable[[str], None], prefetch: bool) -> Iterator
     run = open_run(task, installation, replace(installation.settings, mode="on"), read_only=True)
     try:
         task._runtime_initialize()
-        with adapter.connection_named("master"), watchable_adapter():
+        with adapter.connection_named("master"), dry_renders():
             task.defer_to_manifest()
             run.begin_reading(prefetch=prefetch)
             task.populate_adapter_cache(adapter)
@@ -140,7 +141,7 @@ def _looking(task: Any, warn: Callable[[str], None], prefetch: bool) -> Iterator
             graph = graph_of(run)
             if graph is None:
                 raise HodorError(f"Everything would build, as {run.blind.cause}.")
-            with deferring(task, run, graph):
+            with deferring(task, run):
                 yield run, graph
     finally:
         run.close()
@@ -177,7 +178,6 @@ def _forecast(task: Any, planner: Planner, graph: ManifestGraph, node: Any) -> F
             outline, graph.preview(node.unique_id) if node.resource_type != "function" else None
         )
     model = task.manifest.nodes[node.depends_on.nodes[0]]
-    graph.relations.defer_fixtures(node)
     rendered = None
     try:
         manifest = UnitTestManifestLoader(task.manifest, task.config, {node.unique_id}).load()

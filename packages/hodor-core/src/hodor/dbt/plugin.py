@@ -1,4 +1,4 @@
-"""The one lasting patch: it gives each of dbt's building tasks a session, unless hodor is off."""
+"""The one lasting patch: it gives a session to each task that builds or compiles, unless hodor is off."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import click
 import dbt.compilation
 import dbt.context.providers
 import dbt.task.run
+import dbt.task.runnable
 import dbt.task.test
 from dbt.version import __version__ as dbt_version
 
@@ -22,6 +23,7 @@ from hodor.dbt.tuning import tune_command
 from hodor.settings import Settings, read_settings
 
 _COMMANDS = ("run", "build", "test", "seed", "snapshot")
+_ONLY_DEFERRING = ("compile", "show")
 _KNOWN_DBT = "1.12."
 _SEAMS = (
     "task.run.RunTask.execute_nodes",
@@ -29,25 +31,28 @@ _SEAMS = (
     "task.run.RunTask._cancel_connections",
     "task.run.RunTask.defer_to_manifest",
     "task.run.RunTask.before_run",
+    "task.run.RunTask.populate_adapter_cache",
     "task.run.ModelRunner.safe_run",
     "task.run.ModelRunner._materialize_latest_version_pointer",
     "task.test.TestRunner.execute_data_test",
     "task.test.TestRunner.execute_unit_test",
     "compilation.Compiler._compile_code",
-    "context.providers.RuntimeRefResolver.create_relation",
+    "context.providers.get_rendered",
+    "context.providers.RelationProxy.__getattr__",
+    "context.providers.Var.get_rendered_var",
     "context.providers.RuntimeDatabaseWrapper.__getattr__",
 )
 
 
 def install() -> None:
     _tune_before_parsing()
-    task_class = dbt.task.run.RunTask
+    task_class = dbt.task.runnable.GraphRunnableTask
     original = task_class.run
     if getattr(original, "by_hodor", False):
         return
 
     def run(task: Any) -> Any:
-        session = _open_session(task) if task.args.which in _COMMANDS else None
+        session = _open_session(task) if task.args.which in (*_COMMANDS, *_ONLY_DEFERRING) else None
         if session is None:
             return original(task)
         with session:
@@ -91,15 +96,18 @@ def _open_session(task: Any) -> Any:
     try:
         profile = dict(rendered_target(task.config, task.config.target_name) or {})
         settings = read_settings(profile, os.environ)
-        if settings.mode == "off":
+        builds = task.args.which in _COMMANDS
+        may_defer = settings.mode == "on" and task.config.target_name != settings.defer_to_target
+        if settings.mode == "off" or not (builds or may_defer):
             return None
         if reason := why_inactive():
             warn(f"hodor is off: {reason}")
             return None
-        _tune(settings)
+        if builds:
+            _tune(settings)
         from hodor.dbt.session import Session
 
-        return Session(task, profile)
+        return Session(task, profile, builds=builds)
     except Exception as error:
         warn(
             scrubber(profile)(f"hodor could not start, so everything builds: {type(error).__name__}: {error}")

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -17,18 +16,14 @@ from hodor.dbt.graph import ManifestGraph
 from hodor.dbt.nodes import kind_of, plain_node
 from hodor.dbt.output import Remark, remarking
 from hodor.dbt.patching import patched
-from hodor.dbt.rendering import collecting
+from hodor.dbt.watching import collecting
+from hodor.engine.environments import Offer
 from hodor.engine.run import Run
 from hodor.engine.ticket import Outcome, Ticket
 from hodor.facts import Decision, Reason
 from hodor.node import Node
 from hodor.stored import TestResult
 
-_WORDS_OF_A_WRITE = re.compile(
-    r"\b(insert|update|delete|merge|create|drop|alter|truncate|copy|call|do|execute|into|restore|refresh"
-    r"|attach|detach|import|comment|grant|revoke|set|reset|use|pragma)\b",
-    re.IGNORECASE,
-)
 _VERBS = {"reuse": "REUSED", "clone": "CLONED"}
 
 
@@ -71,11 +66,11 @@ class _Seam:
                 yield
         finally:
             parents = getattr(self._runner.node.depends_on, "nodes", ())
-            self._sent = tuple(statement for statement in statements if _WORDS_OF_A_WRITE.search(statement))
+            self._sent = tuple(statements)
             if self._graph and not self._graph.plugin_sources.isdisjoint(parents):
                 self._run.saw_statements(None)
             elif self._sent:
-                self._run.saw_statements(self._sent)
+                self._run.saw_statements(self._sent, self._plain.key if self._plain else "")
 
     @contextmanager
     def _timed(self) -> Iterator[None]:
@@ -146,7 +141,8 @@ class _Seam:
 class _BuildSeam(_Seam):
     def __init__(self, runner: Any, run: Run, graph: ManifestGraph | None) -> None:
         super().__init__(runner, run, graph)
-        self._pre_cloned_from = ""
+        self._start = Offer()
+        self._clone: standing_in.Clone | None = None
         if self._plain:
             self._replace("execute", self._execute)
 
@@ -154,37 +150,75 @@ class _BuildSeam(_Seam):
         # is_incremental() must already see the table. A snapshot waits, as it may get an exact clone.
         if kind_of(self._runner.node) == "incremental":
             self._pre_clone(self._runner.node, manifest)
-        return super()._compile(manifest)
-
-    def _pre_clone(self, node: Any, manifest: Any) -> None:
-        if graph := self._graph:
-            adopt = partial(standing_in.adopt_clone, self._runner, node, manifest, finish=False)
-            self._pre_cloned_from = self._run.pre_clone(partial(graph.nodes.outline, node), adopt)
+        with self._discarding_a_clone():
+            return super()._compile(manifest)
 
     def _execute(self, compiled: Any, manifest: Any) -> Any:
-        runner, run = self._runner, self._run
-        ticket = self._decide(compiled)
-        if ticket.action == "clone" or (ticket.node.kind == "snapshot" and not self._sent):
-            # Rendering may have begun a transaction, and a clone is one of its own.
-            run.guard("end a transaction", partial(standing_in.commit, runner), None)
-        if ticket.node.kind == "snapshot" and ticket.action != "clone":
-            self._pre_clone(compiled, manifest)
-            ticket = self._decide(compiled) if self._pre_cloned_from else ticket
-        ticket.pre_cloned_from = self._pre_cloned_from
-        if ticket.action == "clone":
-            run.clone(ticket, partial(standing_in.adopt_clone, runner, compiled, manifest, finish=True))
-        if ticket.action == "build":
+        with self._discarding_a_clone():
+            ticket = self._settle(compiled, manifest)
+            if ticket.action != "build":
+                return self._stand_in(ticket, compiled, manifest)
             self._stop_if_cancelled()
-            with self._timed():
+            with self._timed(), self._clone.keeping_default_grants() if self._clone else nullcontext():
                 return self._stock["execute"](compiled, manifest)
-        # From here on, an error is the user's hook's or the warehouse's, and a build would have met it too.
-        if ticket.action == "clone" or ticket.node.policy.execute_hooks_on_any_reuse:
-            standing_in.run_hooks(runner, compiled, manifest)
-        standing_in.refresh_version_pointer(runner, compiled, manifest)
+
+    def _settle(self, compiled: Any, manifest: Any) -> Ticket:
+        """Decide, and make the clone that the decision calls for."""
+        ticket = self._decide(compiled)
+        if ticket.node.kind == "snapshot" and ticket.action != "clone" and not ticket.template_writes:
+            self._pre_clone(compiled, manifest)
+            ticket = self._decide(compiled) if self._start.source else ticket
+        if self._start.source:
+            ticket.start_from(self._start.source)
+        ticket.not_cloned = "" if self._start.source else self._start.why_not or ticket.not_cloned
+        if ticket.action == "clone":
+            clone = self._prepare_clone(compiled, manifest)
+            if clone is None:
+                ticket.build_instead("it could not be prepared")
+            elif not self._run.clone(ticket, clone.adopt):
+                self._discard_clone()
+        return ticket
+
+    def _stand_in(self, ticket: Ticket, compiled: Any, manifest: Any) -> Any:
+        """An error here is the user's hook's or the warehouse's, and a build would have met it too."""
+        if self._clone:
+            self._clone.finish()
+        elif ticket.node.policy.execute_hooks_on_any_reuse:
+            standing_in.run_hooks(self._runner, compiled, manifest)
+        standing_in.refresh_version_pointer(self._runner, compiled, manifest)
         verb = _VERBS[ticket.action]
         note = ticket.decision.cause if ticket.action == "clone" else ticket.decision.reason.value
-        reused = ticket.action == "reuse" and run.settings.reused_status == "reused"
+        reused = ticket.action == "reuse" and self._run.settings.reused_status == "reused"
         return standing_in.result(compiled, verb, f"{verb} ({note})", status_reused=reused)
+
+    def _pre_clone(self, node: Any, manifest: Any) -> None:
+        if self._graph is None:
+            return
+        outline = partial(self._graph.nodes.outline, node)
+        self._start = self._run.starting_point(outline)
+        if source := self._start.source:
+            clone = self._prepare_clone(node, manifest)
+            if clone is None or not self._run.pre_clone(source, outline, clone.adopt_to_build_on):
+                self._start = Offer(why_not="the clone failed")
+                self._discard_clone()
+
+    def _prepare_clone(self, node: Any, manifest: Any) -> standing_in.Clone | None:
+        make = partial(standing_in.Clone, self._runner, node, manifest)
+        self._clone = self._run.guard("prepare a clone", make, None)
+        return self._clone
+
+    @contextmanager
+    def _discarding_a_clone(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception:
+            self._discard_clone()
+            raise
+
+    def _discard_clone(self) -> None:
+        clone, self._clone = self._clone, None
+        if clone and self._run.guard("drop a clone that was not completed", clone.discard, True):
+            self._run.saw_statements(None)
 
 
 class _Replay(BaseException):
@@ -232,8 +266,6 @@ class _TestSeam(_Seam):
 
             return call
 
-        if graph := self._graph:
-            self._run.guard("defer a fixture", partial(graph.relations.defer_fixtures, definition), None)
         try:
             with self._timed(), patched(self._runner.compiler, "compile_node", then_decide):
                 node, data = self._stock["execute_unit_test"](definition, manifest)

@@ -13,24 +13,27 @@ from typing import Any
 from dbt.adapters.factory import get_adapter
 
 from hodor.dbt import output
+from hodor.dbt.defer_flag import remembering_no_defer
 from hodor.dbt.deferral import deferring
+from hodor.dbt.dry import dry_renders
 from hodor.dbt.installation import Installation
 from hodor.dbt.opening import graph_of, open_run
 from hodor.dbt.patching import patched
-from hodor.dbt.rendering import watchable_adapter
 from hodor.dbt.runners import attach
 
 _SECONDS_TO_FLUSH_ON_SIGNAL = 5
 
 
 class Session:
-    def __init__(self, task: Any, profile: Mapping[str, Any]) -> None:
-        self._task = task
+    """`builds` is false for `compile` and `show`, which get deferral and nothing else."""
+
+    def __init__(self, task: Any, profile: Mapping[str, Any], *, builds: bool) -> None:
+        self._task, self._builds = task, builds
         installation = Installation(task.config, get_adapter(task.config), output.warn, profile)
-        self._run = open_run(task, installation, installation.settings)
+        self._run = open_run(task, installation, installation.settings, read_only=not builds)
         self._warehouse = installation.warehouse
         self._patches = ExitStack()
-        self._closed = False
+        self._closed = self._is_deferring = False
 
     def __enter__(self) -> None:
         self._run.guard("attach to dbt", self._attach, None)
@@ -46,14 +49,31 @@ class Session:
     def _attach(self) -> None:
         task, enter = self._task, self._patches.enter_context
         enter(self._warehouse.giving_way())
-        enter(watchable_adapter())
+        enter(dry_renders())
+        enter(remembering_no_defer(task))
+        enter(patched(task, "populate_adapter_cache", self._then_defer))
+        enter(patched(task, "before_run", self._closing_on_error))
+        enter(patched(task, "_cancel_connections", self._cancelling_first))
+        if not self._builds:
+            enter(patched(task, "execute_nodes", self._closing_after))
+            return
         enter(output.result_lines())
         enter(self._flushing_on_sigterm())
         enter(patched(task, "defer_to_manifest", self._then_read_ahead))
-        enter(patched(task, "before_run", self._closing_on_error))
-        enter(patched(task, "after_run", self._closing_first))
+        enter(patched(task, "after_run", self._closing_around))
         enter(patched(task, "execute_nodes", self._with_hodor))
-        enter(patched(task, "_cancel_connections", self._cancelling_first))
+
+    def _then_defer(self, populate_adapter_cache: Callable[..., None]) -> Callable[..., None]:
+        """The last step before the `on-run-start` hooks."""
+
+        def call(*args: Any, **kwargs: Any) -> None:
+            populate_adapter_cache(*args, **kwargs)
+            deferral = deferring(self._task, self._run, builds=self._builds)
+            self._is_deferring = self._run.guard(
+                "defer", lambda: self._patches.enter_context(deferral), False
+            )
+
+        return call
 
     def _then_read_ahead(self, defer_to_manifest: Callable[[], None]) -> Callable[[], None]:
         def call() -> None:
@@ -82,10 +102,22 @@ class Session:
 
         return call
 
-    def _closing_first(self, after_run: Callable[..., None]) -> Callable[..., None]:
+    def _closing_after(self, step: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return step(*args, **kwargs)
+            finally:
+                self._close()
+
+        return call
+
+    def _closing_around(self, after_run: Callable[..., None]) -> Callable[..., None]:
+        """The records go out before the `on-run-end` hooks, which may still defer a ref."""
+
         def call(*args: Any, **kwargs: Any) -> None:
-            self._close()
-            after_run(*args, **kwargs)
+            hooks_may_defer = self._is_deferring and self._task.get_hooks_by_type("on-run-end")
+            self._run.flush() if hooks_may_defer else self._close()
+            self._closing_after(after_run)(*args, **kwargs)
 
         return call
 
@@ -110,9 +142,7 @@ class Session:
         def call() -> Any:
             self._begin_reading()
             run.start()
-            with ExitStack() as stack:
-                run.guard("defer", lambda: stack.enter_context(deferring(task, run, graph_of(run))), None)
-                stack.enter_context(patched(task, "get_runner", attaching))
+            with patched(task, "get_runner", attaching):
                 try:
                     return execute_nodes()
                 except BaseException:

@@ -1,8 +1,9 @@
-"""What dbt still has to do for a node whose materialization does not run."""
+"""What dbt still has to do for a node whose materialization does not run, or does not make its table."""
 
 from __future__ import annotations
 
 import threading
+from contextlib import AbstractContextManager
 from typing import Any
 
 from dbt.artifacts.schemas.results import RunStatus
@@ -10,32 +11,100 @@ from dbt.artifacts.schemas.run import RunResult
 from dbt.clients.jinja import get_rendered
 from dbt.context.providers import generate_runtime_model_context
 
-# A transaction is committed only if a hook opened one.
-_HOOK_PHASES = (
-    "{% do run_hooks(pre_hooks, inside_transaction=False) %}{% do run_hooks(pre_hooks) %}"
-    "{% do run_hooks(post_hooks) %}",
-    "{% do run_hooks(post_hooks, inside_transaction=False) %}",
+from hodor.dbt.watching import watched_by
+
+_PRE_HOOKS = "{% do run_hooks(pre_hooks, inside_transaction=False) %}{% do run_hooks(pre_hooks) %}"
+_POST_HOOKS = "{% do run_hooks(post_hooks) %}"
+_LATE_HOOKS = "{% do run_hooks(post_hooks, inside_transaction=False) %}"
+_INDEXES = "{% do create_indexes(relation) %}"
+_TAGS = (
+    "{% do apply_tags(relation, config.get('databricks_tags')) %}"
+    "{% set tags = adapter.get_column_tags_from_model(config.model) %}"
+    "{% if tags and tags.set_column_tags %}{% do apply_column_tags(relation, tags) %}{% endif %}"
 )
-_INDEXES = "{% set relation = this.incorporate(type='table') %}{% do create_indexes(relation) %}"
 _GRANTS_AND_DOCS = (
-    "{% do apply_grants(relation, config.get('grants'), should_revoke=True) %}"
+    "{% do apply_grants(relation, config.get('grants'), should_revoke(replaced, full_refresh_mode=True)) %}"
     "{% do persist_docs(relation, model) %}"
 )
 
 
 def run_hooks(runner: Any, node: Any, manifest: Any) -> None:
     if node.config.pre_hook or node.config.post_hook:
-        _run(runner, node, manifest, *_HOOK_PHASES)
+        _run(runner, node, manifest, _PRE_HOOKS + _POST_HOOKS, _LATE_HOOKS)
 
 
-def adopt_clone(runner: Any, node: Any, manifest: Any, *, finish: bool) -> None:
-    """Tell dbt's cache of the new table. To `finish` it, give it what a build would have."""
-    adapter = runner.adapter
-    if replaced := adapter.get_relation(node.database, node.schema, node.identifier):
-        adapter.cache_dropped(replaced)
-    adapter.cache_added(_own_relation(runner, node, "table"))
-    # An incremental build applies grants and docs itself, but makes indexes only with the table.
-    _run(runner, node, manifest, _INDEXES + _GRANTS_AND_DOCS * finish)
+class Clone:
+    """Make one before the table is cloned, to see what was there."""
+
+    def __init__(self, runner: Any, node: Any, manifest: Any) -> None:
+        self._runner, self._node, self._manifest = runner, node, manifest
+        self._adapter = adapter = runner.adapter
+        self._replaced = adapter.get_relation(node.database, node.schema, node.identifier)
+        self._relation = _own_relation(runner, node, "table")
+        self._is_made = False
+        self._materialization: str = manifest.find_materialization_macro_by_name(
+            runner.config.project_name, node.config.materialized, adapter.type()
+        ).macro_sql
+        # Rendering may have begun a transaction, and a clone is one of its own.
+        commit(runner)
+
+    def adopt(self) -> None:
+        """Tell dbt's cache of the table, and give it what comes with its creation."""
+        self._cache(self._relation)
+        self._run(_INDEXES + self._tags())
+
+    def adopt_to_build_on(self) -> None:
+        """The build asks the cache what kind of table it has, and applies grants and docs itself."""
+        self._is_made = True
+        listed = self._adapter.list_relations_without_caching(self._relation.without_identifier())
+        name = self._node.identifier.lower()
+        self._cache(next((r for r in listed if r.identifier.lower() == name), self._relation))
+        self._run(_INDEXES * (self._replaced is None) + self._tags())
+
+    def finish(self) -> None:
+        """Hooks, grants and docs, in the order of the node's own materialization."""
+        text = self._materialization
+        hooks_come_first = 0 <= text.rfind("post_hooks, inside_transaction=True") < text.rfind("apply_grants")
+        steps = _POST_HOOKS + _GRANTS_AND_DOCS if hooks_come_first else _GRANTS_AND_DOCS + _POST_HOOKS
+        self._run(_PRE_HOOKS + steps, _LATE_HOOKS)
+
+    def keeping_default_grants(self) -> AbstractContextManager[None]:
+        """A first build revokes nothing, but one on the clone would revoke all that is not configured."""
+
+        def watch(name: str, method: Any) -> Any:
+            hides = name == "standardize_grants_dict" and self._replaced is None
+            return (lambda table: {}) if hides else method
+
+        return watched_by(watch)
+
+    def discard(self) -> bool:
+        """After a failure, where a failed build would have left no table."""
+        if self._replaced is not None or not self._is_made:
+            return False
+        self._adapter.connections.rollback_if_open()
+        self._adapter.connections.begin()
+        self._adapter.drop_relation(self._relation)
+        commit(self._runner)
+        return True
+
+    def _cache(self, relation: Any) -> None:
+        self._is_made = True
+        if self._replaced and not (self._replaced.is_table and self._node.config.materialized != "table"):
+            self._adapter.cache_dropped(self._replaced)
+        self._adapter.cache_added(relation)
+
+    def _tags(self) -> str:
+        return _TAGS * ("apply_column_tags" in self._materialization)
+
+    def _run(self, *templates: str) -> None:
+        _run(
+            self._runner,
+            self._node,
+            self._manifest,
+            *templates,
+            relation=self._relation,
+            replaced=self._replaced,
+        )
 
 
 def refresh_version_pointer(runner: Any, node: Any, manifest: Any) -> None:
@@ -72,9 +141,11 @@ def _own_relation(runner: Any, node: Any, kind: str) -> Any:
     return runner.adapter.Relation.create_from(runner.config, node).incorporate(type=kind, dbt_created=True)
 
 
-def _run(runner: Any, node: Any, manifest: Any, *templates: str) -> None:
+def _run(runner: Any, node: Any, manifest: Any, *templates: str, **names: Any) -> None:
+    """Each template's transaction is committed, if it opened one."""
     adapter = runner.adapter
     context = generate_runtime_model_context(node, runner.config, manifest)
+    context.update(names)
     token = adapter.pre_model_hook(context["config"])
     try:
         for template in templates:

@@ -20,12 +20,15 @@ class Analysis:
             f" sqlglot-{version('sqlglot')} {dialect}"
         )
 
-    def of_node(self, node: Node, last: Build | None) -> SqlFacts:
+    def recall(self, last: Build | None) -> None:
         if last:
             self._queries.update(last.evidence.other_queries)
             self._scripts.update(last.evidence.scripts)
-            if last.evidence.query and last.record.text_hash == node.text_hash:
-                return last.evidence.query
+
+    def of_node(self, node: Node, last: Build | None) -> SqlFacts:
+        self.recall(last)
+        if last and last.evidence.query and last.record.text_hash == node.text_hash:
+            return last.evidence.query
         from hodor.sql import analyse_query
 
         return analyse_query(node.sql, self._dialect)

@@ -73,6 +73,7 @@ class Assessor:
         effects.unknown |= bool(node.opaque_hook)
         if node.sent_while_rendering:
             sent = effects_of(context, node.sent_while_rendering, node.relation)
+            effects.scripts |= sent.scripts
             if sent.unknown or sent.writes or sent.annotates or sent.session or sent.defines:
                 # It may not be committed yet, so no version shows it, and only a build would commit it.
                 cause = "it changes the warehouse or its session while it renders"
@@ -92,7 +93,7 @@ class Assessor:
             own = {name: Function() for name in effects.defines if query.functions.get(name, True) is None}
             query = query._replace(functions={**query.functions, **own})
         if query:
-            facts.code_hash = self._code_hash(node, query)
+            facts.code_hash = self._code_hash(node, query.facts)
         if node.kind == "view" and query:
             self._add_view_inputs(assessment, query)
         else:
@@ -106,21 +107,28 @@ class Assessor:
             {key: value for key, value in node.config.items() if key != "grants"}, self._session_hash
         )
 
+    def first_code(self, node: Node) -> str:
+        """The code hash that the node has while its table does not exist. Empty if only a run can tell."""
+        first = self._context.graph.preview(node.unique_id, table_exists=False)
+        if first is None or first.unsupported:
+            return ""
+        return self._code_hash(first, self._context.analysis.query(first.sql)[1])
+
     def _config_digests(self, node: Node) -> dict[str, str]:
         return {key: digest(value)[:8] for key, value in node.config.items()} | {
             "session settings": self._session_hash[:8]
         }
 
-    def _code_hash(self, node: Node, query: Resolved) -> str:
+    def _code_hash(self, node: Node, query: SqlFacts) -> str:
         ids = {parent.relation: parent.unique_id for parent in node.parents}
         if node.relation:
             ids[node.relation] = node.unique_id
         names = [
             next((ids[r] for r in self._context.meanings(read.name) if r in ids), read.name)
-            for read in query.facts.reads
+            for read in query.reads
             if read.kind == "relation"
         ]
-        return digest(query.facts.shape, names)
+        return digest(query.shape, names)
 
     def _add_view_inputs(self, assessment: Assessment, query: Resolved) -> None:
         """A view holds no rows, so only the columns that it reads matter, and run values rendered into it."""

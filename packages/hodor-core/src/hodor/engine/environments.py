@@ -1,30 +1,46 @@
-"""What other targets hold that this one can take: tables to clone, test results, relations to defer to."""
+"""What other targets hold that this one can take: tables to clone or to start from, and test results."""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from hodor.engine.assess import Assessment, Assessor
+from hodor.engine.base import Base
+from hodor.engine.clone_limits import why_not_like_a_build
 from hodor.engine.context import Context
 from hodor.engine.evidence import fingerprints
+from hodor.engine.inputs import built_identity
 from hodor.facts import Reason
 from hodor.node import Node
-from hodor.protocols import SupportsClone
+from hodor.protocols import SupportsClone, SupportsRefill
 from hodor.settings import Settings
-from hodor.stored import Build, read_notes
+from hodor.stored import Build
 from hodor.values import Missing, Relation, Table
 
 _ALWAYS_BUILT = (Reason.FULL_REFRESH, Reason.UNSUPPORTED, Reason.SHADOW_MISMATCH, Reason.NOT_SETTLED)
+_LIFTED_BY = "set pre_clone to start from it all the same"
+
+
+class Offer(NamedTuple):
+    """Another target's build, or why there is none to take."""
+
+    source: Build | None = None
+    behind: bool = False
+    """It is older than the inputs, as the node's lag allows."""
+    why_not: str = ""
 
 
 class Environments:
     def __init__(self, context: Context, assessor: Assessor, settings: Settings, target: str) -> None:
-        self._context, self._assessor = context, assessor
-        self._base = settings.defer_to_target
-        self._in_base = target == self._base
-        allowed = not self._in_base if settings.allow_clones is None else settings.allow_clones
-        self._may_clone = (
-            settings.mode == "on" and allowed and isinstance(context.catalog.probe, SupportsClone)
-        )
-        self.may_defer = settings.mode == "on" and not self._in_base
+        self._context, self._assessor, self._settings = context, assessor, settings
+        self._base = Base(context.history, settings.defer_to_target)
+        self._in_base = target == self._base.name
+        self._refusal = ""
+        if settings.allow_clones is False:
+            self._refusal = "allow_clones is false"
+        elif not isinstance(context.catalog.probe, SupportsClone):
+            self._refusal = "the warehouse's probe cannot clone"
+        self._asks = settings.mode == "on" and (not self._in_base or bool(settings.allow_clones))
 
     def learn_of_others(self, node: Node, reason: Reason) -> bool:
         """Load the other targets' records if this node's build could be shared. They name deferred views."""
@@ -33,101 +49,185 @@ class Environments:
         self._context.history.records_of(node.unique_id)
         return True
 
-    def equivalent(self, assessment: Assessment, reason: Reason) -> tuple[Build, bool] | None:
-        """Another target's build that can stand in for this one, and whether it lags behind the inputs."""
-        node = assessment.facts.node
-        if not self._might_share(node, reason) or not self._can_take(assessment):
-            return None
-        candidates = [b for b in self._context.history.builds_of(node.unique_id) if _is_sound(b)]
-        if not candidates:
-            return None
-        fingerprint, recipe = fingerprints(self._assessor, assessment)
-        oldest_ms = self._context.clock.now_ms() - node.policy.lag_tolerance * 1000
-        exact = [(b, False) for b in candidates if fingerprint and b.evidence.fingerprint == fingerprint]
-        if node.kind == "test":
-            return next((found for found in exact if found[0].test_result), None)
-        lagging = [
-            (build, True)
-            for build in candidates
-            if recipe and build.evidence.recipe == recipe and node.policy.lag_tolerance
-            if build.fresh_as_of_ms > max(oldest_ms, assessment.last.fresh_as_of_ms if assessment.last else 0)
-        ]
-        return next((found for found in exact + lagging if self._is_intact(found[0], node)), None)
-
     def might_borrow(self, node: Node, reason: Reason) -> bool:
         """Whether `equivalent` could find something once the node's parents are in place."""
-        return self._might_share(node, reason) and bool(self._context.history.builds_of(node.unique_id))
+        return self._might_share(node, reason) and bool(self._candidates(node))
 
-    def starting_point(self, node: Node) -> Build | None:
+    def equivalent(self, assessment: Assessment, reason: Reason) -> Offer:
+        """A build that can stand in for this one."""
+        node = assessment.facts.node
+        if not self._might_share(node, reason):
+            explains = self._asks and node.kind in ("table", "seed", "snapshot")
+            return Offer(why_not=(self._refusal or f"{reason.value} calls for a build") * explains)
+        candidates = self._candidates(node)
+        if node.kind == "test":
+            fingerprint = (
+                fingerprints(self._assessor, assessment)[0] if candidates and not node.relation else ""
+            )
+            same = (b for b in candidates if fingerprint and b.evidence.fingerprint == fingerprint)
+            return Offer(next((build for build in same if build.test_result), None))
+        if not candidates:
+            return Offer(why_not=f"{self._base.name} has no usable build of it")
+        if why := self._why_not_replaced(assessment):
+            return Offer(why_not=why)
+        offers = [self._compare(build, assessment) for build in candidates]
+        why = offers[0].why_not
+        for offer in sorted(offers, key=lambda offer: offer.behind):
+            if offer.source and not (why := self._why_not_intact(offer.source, node)):
+                why = why_not_like_a_build(self._context, node, starts_from_it=False)
+                return Offer(why_not=why) if why else offer
+        return Offer(why_not=why)
+
+    def starting_point(self, node: Node) -> Offer:
         """The base's build from which an incremental model or snapshot should start."""
         wanted = node.policy.pre_clone
-        if not self._may_clone or self._in_base or wanted == "never" or node.relation is None:
-            return None
-        if node.kind not in ("incremental", "snapshot") or node.full_refresh or node.partial:
-            return None
-        if node.has_constraints:
-            return None
-        if wanted == "if_missing" and not isinstance(self._context.state(node.relation), Missing):
-            return None
+        if (
+            not self._asks
+            or self._in_base
+            or node.kind not in ("incremental", "snapshot")
+            or not node.relation
+        ):
+            return Offer()
+        if self._refusal or wanted == "never":
+            return Offer(why_not=self._refusal or "pre_clone is never")
+        if node.full_refresh or node.always_from_scratch or node.partial:
+            return Offer()
+        if wanted != "always" and not isinstance(self._context.state(node.relation), Missing):
+            return Offer()
         builds = self._context.history.builds_of(node.unique_id)
-        newest = next((build for build in builds if build.record.target_name == self._base), None)
-        return newest if newest and self._is_intact(newest, node) else None
+        source = next((build for build in builds if build.record.target_name == self._base.name), None)
+        if source is None:
+            return Offer(why_not=f"{self._base.name} has no usable build of it")
+        why = self._why_other_code(source, node) if wanted == "if_same_code" else ""
+        why = why or self._why_not_intact(source, node)
+        why = why or why_not_like_a_build(self._context, node, starts_from_it=True)
+        return Offer(why_not=why) if why else Offer(source)
 
     def clone(self, source: Build, node: Node) -> None:
-        probe = self._context.catalog.probe
-        assert isinstance(probe, SupportsClone) and source.notes.relation and source.record.data_version
-        assert node.relation and node.spelled
-        # Only the base's own tables can be counted on to stay.
-        independent = source.record.target_name != self._base or source.record.action == "clone"
-        # dbt-databricks replaces a seed in place, which a shallow clone refuses.
-        independent |= source.record.resource_type == "seed"
+        probe, version, original = (
+            self._context.catalog.probe,
+            source.record.data_version,
+            source.notes.relation,
+        )
+        assert isinstance(probe, SupportsClone) and original and version and node.relation and node.spelled
         try:
-            probe.clone(
-                source.notes.relation,
-                node.spelled,
-                version=source.record.data_version,
-                independent=independent,
-            )
+            if isinstance(probe, SupportsRefill) and self._is_written_in_place(node):
+                probe.refill(original, node.spelled, version=version)
+            else:
+                probe.clone(
+                    original, node.spelled, version=version, independent=self._must_be_deep(source, node)
+                )
         finally:
             self._context.catalog.built(node.relation)
 
-    def base_relation(self, unique_id: str) -> tuple[Relation, Relation] | None:
-        """Where the base keeps a node, as hodor and as dbt spell it. Any release's notes can tell."""
-        records = [r for r in self._context.history.records_of(unique_id) if r.target_name == self._base]
-        for record in sorted(records, key=lambda record: -(record.built_at_ms or 0)):
-            notes = read_notes(record)
-            if notes.relation and not isinstance(self._context.state(notes.relation), Missing):
-                return notes.relation, notes.spelled or notes.relation
-        return None
-
     def _might_share(self, node: Node, reason: Reason) -> bool:
-        return self._may_clone and reason not in _ALWAYS_BUILT and node.kind not in ("view", "incremental")
+        may_clone = self._asks and not self._refusal
+        return (
+            may_clone and reason not in _ALWAYS_BUILT and node.kind in ("table", "seed", "snapshot", "test")
+        )
 
-    def _can_take(self, assessment: Assessment) -> bool:
-        facts, effects = assessment.facts, assessment.effects
-        node = facts.node
-        if node.kind == "test":
-            return node.relation is None and any(found.cloned for found in facts.inputs.values())
-        if effects.writes or effects.unknown or node.has_constraints or not assessment.idempotent:
+    def _candidates(self, node: Node) -> list[Build]:
+        """Data flows from the base outward, unless the user lets it flow from anywhere."""
+        return [
+            build
+            for build in self._context.history.builds_of(node.unique_id)
+            if self._settings.allow_clones or build.record.target_name == self._base.name
+            if build.evidence.settled and not build.evidence.distrusted
+        ]
+
+    def _why_not_replaced(self, assessment: Assessment) -> str:
+        node, target = assessment.facts.node, assessment.facts.target
+        if not assessment.idempotent:
+            return "its build depends on its own table"
+        if node.kind == "snapshot" and node.policy.pre_clone == "never":
+            return "pre_clone is never"
+        if node.kind == "table" or (target and not target.exists):
+            return ""
+        # Where dbt replaces a seed, it still refuses to replace a view with one.
+        is_replaced = node.kind == "seed" and not self._context.environment.seeds_keep_types
+        if is_replaced and node.relation and isinstance(self._context.state(node.relation), Table):
+            return ""
+        return "dbt writes it in place, which keeps what a clone would lose"
+
+    def _compare(self, source: Build, assessment: Assessment) -> Offer:
+        facts, last, name = assessment.facts, assessment.last, source.record.target_name
+        fingerprint, recipe = fingerprints(self._assessor, assessment)
+        if not fingerprint:
+            return Offer(why_not="not all of its inputs have versions")
+        if source.evidence.fingerprint == fingerprint:
+            return Offer(source)
+        if source.record.code_hash != facts.code_hash:
+            return Offer(why_not=f"its code differs from {name}'s")
+        if not recipe or source.evidence.recipe != recipe:
+            return Offer(why_not=f"its config, or something upstream, differs from {name}'s")
+        lag_ms = facts.node.policy.lag_tolerance * 1000
+        oldest_ms = max(self._context.clock.now_ms() - lag_ms, last.fresh_as_of_ms if last else 0)
+        if lag_ms and source.fresh_as_of_ms > oldest_ms and self._has_the_inputs_of(source, assessment):
+            return Offer(source, behind=True)
+        return Offer(why_not=f"{name}'s table was built from other data")
+
+    def _has_the_inputs_of(self, source: Build, assessment: Assessment) -> bool:
+        """Whether its table lags behind the very inputs that this target has, or copies of them."""
+        if any(value.kind == "user" for value in assessment.reach.volatile):
             return False
-        if node.kind == "snapshot":
-            return bool(facts.target and not facts.target.exists) and node.policy.pre_clone != "never"
-        return node.kind in ("table", "seed")
+        return all(
+            name in source.upstreams
+            or (found.relation and self._is_copy(found.relation, source.record.target_name))
+            for name, found in assessment.reach.inputs.items()
+        )
 
-    def _is_intact(self, source: Build, node: Node) -> bool:
-        relation, history = source.notes.relation, self._context.history
+    def _is_copy(self, relation: Relation, target: str) -> bool:
+        history, state = self._context.history, self._context.state(relation)
+        if not isinstance(state, Table) or not (own := history.voucher(relation, state.version)):
+            return False
+        theirs = (b for b in history.builds_of(own.record.unique_id) if b.record.target_name == target)
+        newest = next(theirs, None)
+        return newest is not None and built_identity(newest, state) == built_identity(own, state)
+
+    def _why_other_code(self, source: Build, node: Node) -> str:
+        """SQL may mask data outside production: in either of its branches, or anywhere upstream."""
+        name, evidence, graph = self._base.name, source.evidence, self._context.graph
+        as_there = graph.preview(node.unique_id, table_exists=not evidence.from_scratch)
+        if (
+            as_there is None
+            or not evidence.recipe
+            or (node.kind == "incremental" and not evidence.first_code)
+        ):
+            return f"its code cannot be compared with {name}'s; {_LIFTED_BY}"
+        if fingerprints(self._assessor, self._assessor.assess(as_there))[1] != evidence.recipe:
+            return f"its code or config, or something upstream, differs from {name}'s; {_LIFTED_BY}"
+        if node.kind == "incremental" and self._assessor.first_code(node) != evidence.first_code:
+            return f"the SQL of its first build differs from {name}'s; {_LIFTED_BY}"
+        return ""
+
+    def _why_not_intact(self, source: Build, node: Node) -> str:
+        relation, context = source.notes.relation, self._context
         if relation is None or node.relation is None or relation == node.relation:
-            return False
-        if not self._in_base and history.is_built_by(self._base, node.relation):
-            return False
-        state = self._context.state(relation)
-        if not isinstance(state, Table) or state.version != source.record.data_version:
-            return False
-        if node.kind == "seed" and self._context.environment.seeds_keep_types:
-            own = self._context.state(node.relation)
-            return isinstance(own, Missing) or (isinstance(own, Table) and own.columns == state.columns)
-        return True
+            return f"its relation is {source.record.target_name}'s too"
+        if not self._in_base and self._base.builds(node.relation):
+            return f"its relation is {self._base.name}'s too"
+        state = context.state(relation)
+        if not isinstance(state, Table):
+            return f"{source.place} cannot be read, or is gone"
+        if (state.version, state.annotations) != (source.record.data_version, source.evidence.annotations):
+            return f"{source.place} was changed after its build"
+        if node.kind in ("incremental", "snapshot") and isinstance(context.catalog.probe, SupportsRefill):
+            own = context.state(node.relation)
+            if not isinstance(own, Missing) and not (isinstance(own, Table) and own.columns == state.columns):
+                return f"its columns differ from those of {source.place}; drop it to start anew"
+        return ""
 
+    def _is_written_in_place(self, node: Node) -> bool:
+        state = self._context.state(node.relation) if node.relation else None
+        return node.kind in ("incremental", "snapshot") and isinstance(state, Table)
 
-def _is_sound(build: Build) -> bool:
-    return build.evidence.settled and not build.evidence.distrusted
+    def _must_be_deep(self, source: Build, node: Node) -> bool:
+        record, depth = source.record, self._settings.clone_depth
+        # Only the base's own tables can be counted on to stay.
+        if record.target_name != self._base.name or record.action == "clone":
+            return True
+        # dbt-databricks replaces a seed in place, which a shallow clone refuses.
+        if record.resource_type == "seed":
+            return True
+        # A shallow clone can make the warehouse refuse to drop its source.
+        return depth == "deep" or (depth == "auto" and node.rebuild_drops)

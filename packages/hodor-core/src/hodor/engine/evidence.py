@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from hodor.engine.assess import Assessment, Assessor, target_of
 from hodor.engine.context import Context
-from hodor.engine.continuity import columns_read, continuity
-from hodor.engine.inputs import table_identity
+from hodor.engine.continuity import Continuity, columns_read, continuity
+from hodor.engine.inputs import built_identity
 from hodor.engine.ticket import Ticket
 from hodor.facts import Input
 from hodor.hashing import digest
@@ -20,12 +20,12 @@ _BEHIND = "older"
 def fingerprints(assessor: Assessor, assessment: Assessment) -> tuple[str, str]:
     """What another target's build must share to be equivalent: code and data, or the code alone."""
     facts, reach = assessment.facts, assessment.reach
-    if facts.obstacle or not reach.is_known:
+    if facts.obstacle:
         return "", ""
     own = (facts.code_hash, assessor.portable_config_hash(facts.node))
     volatile = {name: found.version for name, found in facts.inputs.items() if found.kind == "volatile"}
     recipe = "" if None in reach.recipe else digest(own, reach.recipe)
-    return digest(own, reach.identity, volatile), recipe
+    return digest(own, reach.identity, volatile) if reach.is_known else "", recipe
 
 
 def upstreams_of(context: Context, ticket: Ticket, inputs: Mapping[str, Input]) -> dict[str, str | None]:
@@ -62,8 +62,7 @@ def evidence_of(
     origin = ""
     if source and source.notes.relation and isinstance(after, Table):
         # The source was checked to be at its recorded version.
-        as_source = Table(version=source.record.data_version or "", by_content=after.by_content)
-        origin = source.evidence.origin or table_identity(source.notes.relation, as_source)
+        origin = built_identity(source, after)
     still_distrusted = bool(last and last.evidence.distrusted and last.record.code_hash == facts.code_hash)
     past = continuity(assessment, after, record_id[:8], restarted=bool(ticket.pre_cloned_from))
     if node.kind == "seed" and seeds_keep_types and not source and past.created_in != past.generation.code:
@@ -96,4 +95,15 @@ def evidence_of(
         origin=origin,
         fingerprint=source.evidence.fingerprint if source else fingerprint if inputs_held_still else "",
         recipe=recipe,
+        first_code=_first_code(assessor, assessment, past),
     )
+
+
+def _first_code(assessor: Assessor, assessment: Assessment, past: Continuity) -> str:
+    facts, last = assessment.facts, assessment.last
+    if facts.node.kind != "incremental" or facts.node.unsupported:
+        return ""
+    if past.from_scratch:
+        return facts.code_hash
+    same_template = last and last.evidence.template_hash == past.template_hash
+    return (last.evidence.first_code if last and same_template else "") or assessor.first_code(facts.node)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 
 from hodor.stored import Build, read_build
 from hodor.values import Record, Relation
@@ -54,24 +55,26 @@ class History:
     def knows_others(self) -> bool:
         return self._by_id is not None
 
-    def is_built_by(self, target: str, relation: Relation) -> bool:
-        return any(record.target_name == target for record in self._others_by_key.get(key_of(relation), ()))
-
     def builds_of(self, unique_id: str) -> list[Build]:
         """A node's builds in the other targets, freshest first."""
         builds = (self._read(record) for record in self.records_of(unique_id))
         return sorted((b for b in builds if b and b.evidence.reusable), key=lambda b: -b.fresh_as_of_ms)
 
     def records_of(self, unique_id: str) -> list[Record]:
+        return self._others().get(unique_id, [])
+
+    def other_records(self) -> Iterator[Record]:
+        return chain.from_iterable(self._others().values())
+
+    def _others(self) -> dict[str, list[Record]]:
         with self._lock:
             if self._by_id is None:
-                others = list(self._load_others())
                 by_id: dict[str, list[Record]] = {}
-                for record in others:
+                for record in self._load_others():
                     self._others_by_key.setdefault(record.node_key, []).append(record)
                     by_id.setdefault(record.unique_id, []).append(record)
                 self._by_id = by_id
-        return self._by_id.get(unique_id, [])
+            return self._by_id
 
     def _matching(self, records: Iterable[Record | None], relation: Relation, version: str) -> Build | None:
         for record in records:

@@ -11,7 +11,7 @@ from hodor.engine.loaded_at import LoadedAtVersions
 from hodor.facts import Input
 from hodor.hashing import digest, text_digest
 from hodor.sql_facts import Read, SqlFacts, Volatile
-from hodor.stored import Generation
+from hodor.stored import Build, Generation
 from hodor.values import Function, Missing, Relation, RelationState, Table, View
 
 _ANALYSES_KEPT_PER_RECORD = 50
@@ -245,9 +245,9 @@ class Inputs:
         counts_as = shadow.before if shadow and shadow.after == state.version else None
         if shadow and shadow.stamps:
             reach.stamps.add(Stamp(None, shadow.stamps, False))
-        static, cloned = (own.evidence.static, bool(own.evidence.origin)) if own else (False, False)
+        static = bool(own and own.evidence.static)
         reach.inputs[name] = Input(
-            "data", version, "", relation, generation, static, cloned, counts_as, state.columns
+            "data", version, "", relation, generation, static, counts_as, state.columns
         )
         origin = build.evidence.origin if build else ""
         reach.identity.append(
@@ -304,6 +304,13 @@ class Inputs:
         reach.inputs[name] = found
         reach.identity.append(f"{name}@{found.version}")
         reach.recipe.append(name)
+
+
+def built_identity(build: Build, like: Table) -> str:
+    """The identity of the table that a build left, in a warehouse whose versions are `like` that one's."""
+    assert build.notes.relation is not None
+    left = Table(version=build.record.data_version or "", by_content=like.by_content)
+    return build.evidence.origin or table_identity(build.notes.relation, left)
 
 
 def table_identity(relation: Relation, table: Table) -> str:

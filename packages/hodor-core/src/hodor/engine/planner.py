@@ -18,7 +18,13 @@ Action = Literal["build", "clone", "reuse", "depends"]
 # No build of a parent can take these away.
 _OWN_REASONS = frozenset(
     {Reason.FULL_REFRESH, Reason.UNSUPPORTED, Reason.NO_HISTORY, Reason.RELATION_MISSING, Reason.CODE_CHANGED}
-    | {Reason.CONFIG_CHANGED, Reason.TARGET_MODIFIED, Reason.NOT_SETTLED, Reason.HODOR_ERROR}
+    | {
+        Reason.CONFIG_CHANGED,
+        Reason.TARGET_MODIFIED,
+        Reason.TARGET_UNREADABLE,
+        Reason.NOT_SETTLED,
+        Reason.HODOR_ERROR,
+    }
 )
 
 
@@ -73,7 +79,7 @@ class Planner:
             node.relation,
         ]
         writer = next((self._open[r] for r in relations if r and r in self._open), self._anything)
-        if self._environments.starting_point(node) and node.policy.pre_clone == "always":
+        if node.policy.pre_clone == "always" and self._environments.starting_point(node).source:
             writer = writer or "the clone that it starts from"
         if writer and not self._builds_regardless(ticket, read):
             return Forecast("depends", "", f"on what {writer} produces")

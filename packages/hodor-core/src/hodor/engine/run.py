@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 from hodor.engine.assess import Assessor
 from hodor.engine.context import Context
-from hodor.engine.effects import apply_effects, effects_of
-from hodor.engine.environments import Environments
+from hodor.engine.effects import Effects, apply_effects, effects_of
+from hodor.engine.environments import Environments, Offer
+from hodor.engine.history import History
 from hodor.engine.recorder import Recorder
 from hodor.engine.records import Records
 from hodor.engine.shadow import ShadowCheck
 from hodor.engine.startup import Setup, Startup
 from hodor.engine.tally import Tally
 from hodor.engine.ticket import Outcome, Ticket
+from hodor.engine.windows import Windows
 from hodor.facts import Decision, Reason
 from hodor.node import Node
 from hodor.plugins import describe
+from hodor.protocols import SupportsFunctions
 from hodor.rules import decide
-from hodor.stored import Verdict
-from hodor.values import HodorError, Record, Relation
+from hodor.stored import Build, Verdict, read_notes
+from hodor.values import Function, HodorError, Record
 
 T = TypeVar("T")
 _MOST_WARNINGS = 25
@@ -48,7 +52,9 @@ class Run:
         self._tally = Tally(shadow=self._shadow)
         self._records = Records(setup.scope, setup.invocation_id, setup.settings.mode)
         self._startup = Startup(setup, self._failed)
-        self._started = False
+        self._started = self._asked_store = False
+        self._history: History | None = None
+        self.dialect = setup.probe.dialect if setup.probe else ""
         self.cancelled = False
         self._engine: _Engine | None = None
         self._recorder: Recorder | None = None
@@ -80,16 +86,41 @@ class Run:
     def begin_reading(self, *, prefetch: bool) -> None:
         self.guard("start reading", lambda: self._startup.begin_reading(prefetch=prefetch), None)
 
+    def history(self) -> History | None:
+        """Wait for the records. None if the store cannot be read."""
+        if not self._asked_store:
+            self._asked_store = True
+            try:
+                self._history = self._startup.history()
+            except HodorError as error:
+                self.blind = Decision(Reason.NO_HISTORY, "the state store could not be read")
+                self._failed(str(error))
+        return self._history
+
+    @cached_property
+    def windows(self) -> Windows:
+        records = self._history.own_records() if self._history else ()
+        # Looking for the key first spares parsing every record.
+        notes = (read_notes(record) for record in records if "opens_base" in (record.sql_facts or ""))
+        return Windows(
+            self.dialect, self.functions, (n.relation for n in notes if n.opens_base and n.relation)
+        )
+
+    def functions(self, names: Collection[str]) -> Mapping[str, Function | None]:
+        """Unlike the catalog's, this answers before the run has started too."""
+        probe = self._setup.probe
+        if context := self.context:
+            return context.catalog.functions(names)
+        if isinstance(probe, SupportsFunctions):
+            return self._startup.ask(lambda: probe.functions(list(names)))
+        return {}
+
     def start(self) -> None:
         """Wait for the records and the warehouse's first answer."""
         if self._started:
             return
         self._started = True
-        try:
-            self._startup.history()
-        except HodorError as error:
-            self.blind = Decision(Reason.NO_HISTORY, "the state store could not be read")
-            self._failed(str(error))
+        if self.history() is None:
             return
         assert self._startup.store is not None
         self._recorder = Recorder(self._startup.store, self._startup.store_worker, self._write_failed)
@@ -119,47 +150,48 @@ class Run:
             adopt()
         except Exception as error:
             self._failed(f"Could not clone {source.place}, so it builds: {describe(error)}", describe(error))
-            ticket.action, ticket.source, ticket.behind = "build", None, False
+            ticket.build_instead(self._setup.scrub(describe(error)))
             return False
         ticket.decision = Decision(
             Reason.CLONED, f"cloned from {source.place}" + " (within its lag)" * ticket.behind
         )
         return True
 
-    def pre_clone(self, describe_node: Callable[[], Node], adopt: Callable[[], None]) -> str:
-        """Give an incremental model or snapshot the base's table to start from. Returns where that is."""
-
-        def attempt(environments: Environments) -> str:
-            node = describe_node()
-            source = environments.starting_point(node)
-            if source is None:
-                return ""
-            environments.clone(source, node)
-            adopt()
-            return source.place
-
+    def starting_point(self, outline: Callable[[], Node]) -> Offer:
+        """The base's table, if an incremental model or snapshot should start from it."""
         engine = self._engine
-        return self.guard("start from a clone", lambda: attempt(engine.environments), "") if engine else ""
+        if engine is None:
+            return Offer()
+        return self.guard(
+            "start from a clone", lambda: engine.environments.starting_point(outline()), Offer()
+        )
 
-    def deferred_relation(self, unique_id: str) -> tuple[Relation, Relation] | None:
-        engine, base = self._engine, self.settings.defer_to_target
-        if engine is None or not engine.environments.may_defer:
-            return None
-        relation = self.guard(f"defer to {base}", lambda: engine.environments.base_relation(unique_id), None)
-        if relation:
-            self._tally.deferred(unique_id)
-        return relation
+    def pre_clone(self, source: Build, outline: Callable[[], Node], adopt: Callable[[], None]) -> bool:
+        def attempt() -> bool:
+            assert self._engine is not None
+            self._engine.environments.clone(source, outline())
+            adopt()
+            return True
 
-    def saw_statements(self, statements: Iterable[str] | None) -> None:
-        """Statements ran outside a plain build; None if there is no telling which."""
+        return self.guard("start from a clone", attempt, False)
+
+    def note_deferred(self, unique_id: str) -> None:
+        self._tally.deferred(unique_id)
+
+    def saw_statements(self, statements: Iterable[str] | None, key: str = "") -> None:
+        """Statements ran outside a plain build; None if there is no telling which. `key` is their node's."""
         if context := self.context:
-            effects = statements and self.guard(
-                "analyse a statement", lambda: effects_of(context, statements), None
-            )
+
+            def analyse() -> Effects:
+                context.analysis.recall(context.history.last(key))
+                return effects_of(context, statements or ())
+
+            effects = statements and self.guard("analyse a statement", analyse, None)
             apply_effects(context, effects) if effects else context.catalog.written(None)
 
     def finish(self, ticket: Ticket, outcome: Outcome) -> None:
         self._tally.count(ticket)
+        ticket.opens_base = ticket.node.kind == "view" and ticket.node.relation in self.windows
         record = self.guard(f"record {ticket.node.unique_id}", lambda: self._conclude(ticket, outcome), None)
         if record is None:
             self.saw_statements(None)
@@ -185,7 +217,8 @@ class Run:
         self.guard("close the store", self._startup.close, None)
 
     def summary(self) -> list[str]:
-        return self._tally.lines(self.settings.defer_to_target) if self._started else []
+        base = self.settings.defer_to_target
+        return self._tally.borrowed(base) + (self._tally.lines() if self._started else [])
 
     def _build(self) -> _Engine:
         context = self._startup.context()
@@ -199,7 +232,7 @@ class Run:
         decision = decide(assessment.facts, assessment.last, assessment.started_ms)
         if not (decision.reuse or knew_others) and engine.environments.learn_of_others(node, decision.reason):
             return self._decide(engine, node)
-        if decision.reason in (Reason.UNKNOWN_UPSTREAM, Reason.TARGET_MODIFIED):
+        if decision.reason in (Reason.UNKNOWN_UPSTREAM, Reason.TARGET_UNREADABLE):
             # These quote a plugin.
             decision = decision._replace(cause=self._setup.scrub(decision.cause))
         ticket = Ticket(node, decision, assessment)
@@ -209,12 +242,14 @@ class Run:
             )
         elif decision.reuse:
             ticket.action, ticket.source = "reuse", assessment.last
-        elif found := engine.environments.equivalent(assessment, decision.reason):
-            ticket.source, ticket.behind = found
-            ticket.action = "clone"
-            if node.kind == "test":
+        else:
+            offer = engine.environments.equivalent(assessment, decision.reason)
+            ticket.source, ticket.behind, ticket.not_cloned = offer
+            if offer.source and node.kind == "test":
                 ticket.action = "reuse"
-                ticket.decision = Decision(Reason.NO_NEW_DATA, f"replayed from {ticket.source.place}")
+                ticket.decision = Decision(Reason.NO_NEW_DATA, f"replayed from {offer.source.place}")
+            elif offer.source:
+                ticket.action = "clone"
         return ticket
 
     def _conclude(self, ticket: Ticket, outcome: Outcome) -> Record:

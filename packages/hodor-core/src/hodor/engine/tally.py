@@ -31,15 +31,18 @@ class Tally:
     def deferred(self, unique_id: str) -> None:
         self._deferred.add(unique_id)
 
-    def lines(self, base: str) -> list[str]:
-        counts, lines = Counter(self._events), []
+    def borrowed(self, base: str) -> list[str]:
+        counts = Counter(self._events)
         borrowed = [
             (counts["clone"], f"cloned {_nodes(counts['clone'])} from {', '.join(sorted(self._sources))}"),
             (counts["pre_clone"], f"started {_nodes(counts['pre_clone'])} from a clone of {base}"),
             (len(self._deferred), f"deferred {_nodes(len(self._deferred))} to {base}"),
         ]
-        if any(count for count, _ in borrowed):
-            lines.append("; ".join(text for count, text in borrowed if count))
+        line = "; ".join(text for count, text in borrowed if count)
+        return [line] if line else []
+
+    def lines(self) -> list[str]:
+        counts, lines = Counter(self._events), []
         if checked := counts["agrees"] + counts["differs"]:
             lines.append(f"{checked} reuse decision{'s' * (checked != 1)} checked, {counts['differs']} wrong")
         if held := {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hodor.engine.assess import Assessment
-from hodor.facts import Decision
+from hodor.facts import Decision, Reason
 from hodor.node import Node
 from hodor.stored import Build, TestResult
 
@@ -23,8 +23,26 @@ class Ticket:
     behind: bool = False
     """The clone's source is older than the inputs, as this node's lag allows."""
     pre_cloned_from: str = ""
+    not_cloned: str = ""
+    opens_base: bool = False
     content_before: str | None = None
     """What a shadow build is checked against."""
+
+    @property
+    def template_writes(self) -> bool:
+        """What it wrote may wait for the build's own commit."""
+        return bool(self.node.sent_while_rendering and self.assessment and self.assessment.facts.obstacle)
+
+    def build_instead(self, failure: str) -> None:
+        self.action, self.source, self.behind = "build", None, False
+        self.not_cloned = f"the clone failed: {failure}"
+
+    def start_from(self, source: Build) -> None:
+        """Even a clone with the rows of the last build lacks what that build's hooks and grants gave it."""
+        self.pre_cloned_from = source.place
+        if self.decision.reuse:
+            self.decision = Decision(Reason.RELATION_MISSING, f"it was started anew from {source.place}")
+        self.action, self.source = "build", None
 
 
 @dataclass(frozen=True, slots=True)

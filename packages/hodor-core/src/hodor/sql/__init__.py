@@ -1,19 +1,20 @@
 """Analysis of SQL text: its canonical form, inputs, volatile values and use of columns.
 
-This is the only part of hodor that imports sqlglot. Both functions are thread-safe, and never raise.
+This is the only part of hodor that imports sqlglot. Its functions are thread-safe, and never raise.
 """
 
 from __future__ import annotations
 
 import logging
 
-from hodor.sql.dialects import rules_for
+from hodor.sql.dialects import WritesThrough, rules_for
 from hodor.sql.facts import query_facts
+from hodor.sql.forms import sent_statements
 from hodor.sql.scripts import script_statements
 from hodor.sql.tokens import Unreadable, digest, tokenize
-from hodor.sql_facts import SqlFacts, Statement
+from hodor.sql_facts import Sent, SqlFacts, Statement
 
-__all__ = ["analyse_query", "analyse_script"]
+__all__ = ["analyse_query", "analyse_script", "read_statements", "writes_through"]
 
 # sqlglot logs the text of statements that it half understands, and that text can hold secrets.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
@@ -38,3 +39,18 @@ def analyse_script(text: str, dialect: str) -> tuple[Statement, ...]:
         return script_statements(tokenize(text, rules_for(dialect)))
     except Exception:
         return (Statement("unknown"),)
+
+
+def read_statements(text: str, dialect: str) -> tuple[Sent, ...]:
+    """The same classification, with each statement's text and how far it can reach."""
+    try:
+        return sent_statements(tokenize(text, rules_for(dialect)))
+    except Exception:
+        return (Sent(text=text),)
+
+
+def writes_through(dialect: str) -> WritesThrough:
+    try:
+        return rules_for(dialect).writes_through
+    except ValueError:
+        return WritesThrough()

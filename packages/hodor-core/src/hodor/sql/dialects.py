@@ -6,7 +6,7 @@ import string
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlglot.dialects.dialect import Dialect, NormalizationStrategy
 from sqlglot.tokens import Tokenizer
@@ -15,6 +15,13 @@ from hodor.sql import volatility, words
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _POSTGRES_NAME_BYTES = 63
+
+
+class WritesThrough(NamedTuple):
+    """The ways in which a statement can write a table that it does not name."""
+
+    views: bool = True
+    functions: bool = True
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class Rules:
     system_columns: frozenset[str] = frozenset()
     """Columns whose values a table's version does not cover."""
     clock_literals: bool = True
+    writes_through: WritesThrough = field(default_factory=WritesThrough)
 
     def fold(self, name: str, quoted: bool) -> str:
         """A name in the form in which the warehouse compares it."""
@@ -65,6 +73,7 @@ _FIRST_CLASS: dict[str, dict[str, Any]] = {
         "volatile": volatility.DUCKDB,
         "volatile_prefixes": (),
         "clock_literals": False,
+        "writes_through": WritesThrough(views=False),
     },
     "postgres": {
         "syntax": words.POSTGRES_SYNTAX,
@@ -78,6 +87,7 @@ _FIRST_CLASS: dict[str, dict[str, Any]] = {
         "generators": words.DATABRICKS_GENERATORS,
         "volatile": volatility.DATABRICKS,
         "system_columns": words.words("_metadata"),
+        "writes_through": WritesThrough(views=False, functions=False),
     },
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 
 from msgspec.structs import replace
 from sqlglot.tokenizer_core import Token
@@ -12,11 +13,12 @@ from sqlglot.tokenizer_core import TokenType as T
 from hodor.sql.cursor import Cursor
 from hodor.sql.facts import QUERY_STARTS
 from hodor.sql.reads import call_hash, is_local
-from hodor.sql.tokens import Sql
-from hodor.sql.words import words
+from hodor.sql.tokens import Sql, Unreadable
+from hodor.sql.words import BEFORE_BRACKET, words
 from hodor.sql.writes import parsed_statement
 from hodor.sql_facts import RUN_MARKER, Read, Statement
 
+ROW_WRITES = words("insert update delete merge")
 _UNKNOWN = Statement("unknown")
 _TRANSACTION = re.compile(
     r"(begin|start transaction|commit|end)"
@@ -40,14 +42,16 @@ _OTHER_OBJECTS = words("""
 
 
 def script_statements(sql: Sql) -> tuple[Statement, ...]:
-    return tuple(_statement(part) for part in sql.split(T.SEMICOLON))
+    return tuple(classify(part) for part in sql.split(T.SEMICOLON))
 
 
-def _statement(sql: Sql) -> Statement:
+def classify(sql: Sql) -> Statement:
     cursor = Cursor(sql)
     first = cursor.peek()
     try:
-        if first in QUERY_STARTS or first in ("insert", "update", "delete", "merge"):
+        if first in QUERY_STARTS:
+            return _query(cursor)
+        if first in ROW_WRITES:
             return parsed_statement(sql)
         if _TRANSACTION.fullmatch(" ".join(cursor.words)):
             return Statement("none")
@@ -55,6 +59,20 @@ def _statement(sql: Sql) -> Statement:
         return _BY_FIRST_WORD[first](cursor) if first in _BY_FIRST_WORD else _UNKNOWN
     except Exception:  # One statement that is not understood says nothing about the others.
         return _UNKNOWN
+
+
+def _query(cursor: Cursor) -> Statement:
+    try:
+        return parsed_statement(cursor.sql)
+    except Unreadable:
+        if not {*ROW_WRITES, "into", "set_config", "setseed"}.isdisjoint(cursor.words):
+            return _UNKNOWN
+    # sqlglot lacks some syntax, but without those words only a function can write.
+    tokens, rules = cursor.sql.tokens, cursor.sql.rules
+    before_brackets = (a for a, b in pairwise(tokens) if b.token_type is T.L_PAREN)
+    names = (token.text.lower() for token in before_brackets if token.token_type in (T.VAR, T.IDENTIFIER))
+    calls = tuple(dict.fromkeys(name for name in names if name not in BEFORE_BRACKET | rules.syntax))
+    return Statement("none", functions=calls, unfamiliar=tuple(n for n in calls if n not in rules.built_ins))
 
 
 def _nothing(cursor: Cursor) -> Statement:

@@ -1,0 +1,31 @@
+"""What a build gives a new table, and a clone followed by the node's hooks would not."""
+
+from __future__ import annotations
+
+from hodor.engine.context import Context
+from hodor.engine.effects import effects_of
+from hodor.node import Node
+
+
+def why_not_like_a_build(context: Context, node: Node, *, starts_from_it: bool) -> str:
+    """`starts_from_it`: the build runs on the clone, hooks and all."""
+    new, old = (context.graph.with_hooks(node.unique_id, table_exists=exists) for exists in (False, True))
+    if new.has_constraints:
+        return "it has constraints, which a clone lacks"
+    if new.made_by_override:
+        return "a macro of yours takes part in creating it"
+    if new.opaque_hook or old.opaque_hook:
+        return new.opaque_hook or old.opaque_hook
+    if new.hooks != old.hooks:
+        return "its hooks treat a new table differently"
+    before, effects = (effects_of(context, hooks, node.relation) for hooks in (new.pre_hooks, new.hooks))
+    if effects.unknown:
+        return "a hook runs a statement that may write anything"
+    # A role, a setting or a default privilege would come too late. A build runs the others in time.
+    early = [s for script in before.scripts.values() for s in script if s.effect != "none"]
+    if any(not (starts_from_it and statement.targets) for statement in early):
+        return "a hook prepares its creation"
+    if starts_from_it:
+        reshapes = node.relation in effects.writes and node.policy.pre_clone == "if_same_code"
+        return "a hook writes it" * reshapes
+    return "a hook writes a table" * bool(effects.writes)
