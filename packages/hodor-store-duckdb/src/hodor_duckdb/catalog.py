@@ -158,7 +158,7 @@ def _is_system_view(warehouse: Warehouse, name: str) -> bool:
 def _views(warehouse: Warehouse, views: Mapping[Relation, _Listed]) -> dict[Relation, View]:
     # The catalog has the columns from when the view was made; `describe` binds it anew.
     described = each(
-        warehouse,
+        warehouse.query,
         {
             key: "row_number() over (), column_name, column_type"
             f" from (describe from {quote(*view.relation)})"
@@ -168,7 +168,7 @@ def _views(warehouse: Warehouse, views: Mapping[Relation, _Listed]) -> dict[Rela
     # Naming the view is several times faster than reading its schema, but works for only one.
     only = f"and table_name = {literal(next(iter(views.values())).relation.name)}" if len(views) == 1 else ""
     comments = each(
-        warehouse,
+        warehouse.query,
         {
             place: "table_name, column_index, comment from duckdb_columns()"
             f" where {_in_schema(*place)} {only} and comment is not null"

@@ -22,7 +22,7 @@ def versions(warehouse: Warehouse, patterns: Sequence[str]) -> dict[str, str]:
     hidden = _relation_names(warehouse, patterns)
     local = [p for p in patterns if not _URL.match(p) and p.lower() not in hidden]
     # DuckDB finds the files, for its `file_search_path` and its globs. It would read each whole into memory.
-    matches = each(warehouse, {p: f"file from glob({literal(p)})" for p in local})
+    matches = each(warehouse.query, {p: f"file from glob({literal(p)})" for p in local})
     found = {}
     for pattern, rows in matches.items():
         if rows and not isinstance(rows, Exception):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Collection, Mapping, Sequence
 
 from hodor import (
@@ -15,10 +16,10 @@ from hodor import (
     Unknown,
     Warehouse,
 )
-from hodor_duckdb import catalog, clone, environment, files, functions
+from hodor_duckdb import catalog, clone, environment, files, functions, scans
 from hodor_duckdb.catalog import TableEntry
 from hodor_duckdb.fingerprint import version_query
-from hodor_duckdb.sql import each, first_line
+from hodor_duckdb.sql import first_line
 
 
 class DuckDBProbe:
@@ -33,6 +34,7 @@ class DuckDBProbe:
         return environment.read(self._warehouse)
 
     def inspect(self, relations: Sequence[Relation]) -> Mapping[Relation, RelationState]:
+        started = time.monotonic()
         entries = catalog.look_up(self._warehouse, relations)
         states: dict[Relation, RelationState] = {
             r: e for r, e in entries.items() if not isinstance(e, TableEntry)
@@ -41,17 +43,15 @@ class DuckDBProbe:
         types = {r: table.types for r, table in tables.items()}
         generating = sorted({name for table in tables.values() for name in table.generating_functions})
         impure = {name for name, function in self.functions(generating).items() if function != Function()}
-        scans = {
-            r: version_query(t.relation, types[r])
-            for r, t in tables.items()
-            if not t.generating_functions & impure
-        }
-        versions = each(self._warehouse, scans)
+        pure = {r: table for r, table in tables.items() if not table.generating_functions & impure}
+        versions = scans.versions(self._warehouse, pure, started)
         for relation, table in tables.items():
             columns = tuple(Column(name, str(kind)) for name, kind in types[relation])
             rows = versions.get(relation)
             if rows is None:
                 states[relation] = Unknown("a generated column calls a volatile function or a macro", columns)
+            elif isinstance(rows, TimeoutError):
+                states[relation] = Unknown("it could not be read in time (hodor_timeout_seconds)", columns)
             elif isinstance(rows, Exception):
                 states[relation] = Unknown(f"it cannot be read ({first_line(rows)})", columns)
             else:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from hodor import Warehouse
 
 Key = TypeVar("Key")
+Query = Callable[[str], list[tuple[Any, ...]]]
 
 
 def literal(text: str) -> str:
@@ -43,7 +44,7 @@ def plans(warehouse: Warehouse, statements: Iterable[str]) -> dict[str, Any]:
     return {statement: json.loads(plan) for statement, plan in rows}
 
 
-def each(warehouse: Warehouse, queries: Mapping[Key, str]) -> dict[Key, list[tuple[Any, ...]] | Exception]:
+def each(query: Query, queries: Mapping[Key, str]) -> dict[Key, list[tuple[Any, ...]] | Exception]:
     """Run queries of one shape as one statement. One that fails spoils only itself.
 
     Each is given without its leading `select`.
@@ -52,15 +53,15 @@ def each(warehouse: Warehouse, queries: Mapping[Key, str]) -> dict[Key, list[tup
     if not keys:
         return {}
     try:
-        rows = warehouse.query(" union all ".join(f"select {n}, {queries[k]}" for n, k in enumerate(keys)))
+        rows = query(" union all ".join(f"select {n}, {queries[k]}" for n, k in enumerate(keys)))
     except Exception as error:
         # After Ctrl+C or a timeout, starting the scans again would hold up dbt's exit.
-        if "INTERRUPT Error" in str(error):
+        if isinstance(error, TimeoutError) or "INTERRUPT Error" in str(error):
             raise
         if len(keys) == 1:
             return {keys[0]: error}
         halves = keys[: len(keys) // 2], keys[len(keys) // 2 :]
-        first, second = (each(warehouse, {key: queries[key] for key in half}) for half in halves)
+        first, second = (each(query, {key: queries[key] for key in half}) for half in halves)
         return first | second
     grouped: list[list[tuple[Any, ...]]] = [[] for _ in keys]
     for row in rows:
