@@ -37,7 +37,7 @@ def test_paths(tmp_path, monkeypatch):
         assert (tmp_path / file).is_file() and list(store.history(SCOPE)) == [RECORD]
 
 
-@pytest.mark.parametrize("typed", [":memory:", "state.csv"])
+@pytest.mark.parametrize("typed", [":memory:", "state.csv", "host=db password=x", "me:x@db"])
 def test_a_path_that_would_keep_nothing_is_refused(tmp_path, typed):
     with pytest.raises(HodorError, match="hodor_path"):
         open_store(tmp_path, typed).append([RECORD])
@@ -60,7 +60,7 @@ def test_the_users_gitignore_is_not_edited(tmp_path):
     assert (tmp_path / ".gitignore").read_text() == "target/\n"
 
 
-@pytest.mark.parametrize("keep_bytes", [None, 0, 100, 20_000])
+@pytest.mark.parametrize("keep_bytes", [None, 12_288, 20_000])
 def test_a_damaged_file_is_reported_and_kept(tmp_path, keep_bytes):
     store, file = open_store(tmp_path), tmp_path / ".hodor/state.duckdb"
     store.append([RECORD])

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import os
 import random
+import re
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from hodor import HodorError, StoreContext, Warehouse
-from hodor_duckdb.sql import first_line
-
-Query = Callable[[str], list[tuple[Any, ...]]]
+from hodor_duckdb import healing
+from hodor_duckdb.sql import Query, first_line
 
 _DEFAULT_PATH = ".hodor/state.duckdb"
 _IGNORE_HEADER = b"# Written by hodor.\n"
+# A connection string must not become a file's name, as it may hold a password.
+_NO_FILE = re.compile(r"^:memory:$|^md:|://|:[^/\\]*@|\b(password|pwd|token)\s*=", re.IGNORECASE)
 _LOCK_WAIT_SECONDS = 5
 _ROWS_PER_FETCH = 2048
 _LOCKED = (
@@ -27,6 +29,7 @@ _LOCKED = (
     "different configuration",
     "handle conflict",
 )
+_BAD_LOG = ("replaying WAL", "This WAL", "WAL does not match", "Corrupt WAL")
 _UNWRITABLE = (
     "Permission denied",
     "Read-only file system",
@@ -44,32 +47,38 @@ class StateFile:
         typed = context.settings.get("path") or _DEFAULT_PATH
         # Not Path's methods: `expanduser` raises for an unknown user, and `resolve` does I/O.
         self.path = Path(os.path.abspath(context.project_dir / os.path.expanduser(typed)))  # noqa: PTH100, PTH111
-        self._is_file = typed != ":memory:" and not typed.startswith("md:") and "://" not in typed
+        self._is_file = not _NO_FILE.search(typed)
 
     def exists(self) -> bool:
         with self._explained():
             return self.path.exists()
 
     @contextmanager
-    def open(self, *, write: bool) -> Iterator[tuple[Query, str]]:
-        """Yield a way to run SQL, and the file's name as a catalog."""
-        with self._explained():
+    def open(self, *, write: bool, heal: bool) -> Iterator[tuple[Query, str]]:
+        """Yield a way to run SQL, and the file's name as a catalog.
+
+        Unless it may `heal` a half-made file, this changes nothing, and reads what healing would leave.
+        """
+        with self._explained(), ExitStack() as stack:
             if shared := self._catalog_in_warehouse():
                 yield shared[0].query, shared[1]
                 return
-            if write and not self.path.exists():
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                self._keep_out_of_git()
-            with self._connect(write) as connection:
+            self._refuse_data_file()
+            if heal and not self.path.exists():
+                self._create()
+            try:
+                connection = stack.enter_context(self._connect(write))
+            except duckdb.Error as error:
+                if _mentions(error, (*_LOCKED, *_UNWRITABLE)):
+                    raise
+                connection = stack.enter_context(self._connect_despite_damage(write, heal, stack))
 
-                def query(sql: str) -> list[tuple[Any, ...]]:
-                    result = connection.execute(sql)
-                    # In pieces, so that DuckDB does not hold a whole second copy.
-                    return [
-                        row for rows in iter(lambda: result.fetchmany(_ROWS_PER_FETCH), []) for row in rows
-                    ]
+            def query(sql: str) -> list[tuple[Any, ...]]:
+                result = connection.execute(sql)
+                # In pieces, so that DuckDB does not hold a whole second copy.
+                return [row for rows in iter(lambda: result.fetchmany(_ROWS_PER_FETCH), []) for row in rows]
 
-                yield query, query("select current_database()")[0][0]
+            yield query, query("select current_database()")[0][0]
 
     def check_creatable(self) -> None:
         with self._explained():
@@ -91,9 +100,40 @@ class StateFile:
     def _is(self, path: object) -> bool:
         return isinstance(path, str) and Path(path).expanduser().resolve() == self.path.resolve()
 
+    def _create(self) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        file = self.path.resolve()
+        with healing.one_at_a_time(file):
+            if not file.exists():
+                self._keep_out_of_git()
+                healing.create(file)
+
+    def _connect_despite_damage(self, write: bool, heal: bool, stack: ExitStack) -> duckdb.DuckDBPyConnection:
+        file = self.path.resolve()
+        with healing.one_at_a_time(file):
+            try:
+                # Another job may have healed it meanwhile.
+                return self._connect(write)
+            except duckdb.Error as error:
+                if _mentions(error, _LOCKED):
+                    raise
+                if healing.is_half_made(file):
+                    if write:
+                        file.open("r+b").close()  # Raises if healing would be refused.
+                    if not heal:
+                        return duckdb.connect()
+                    self._keep_out_of_git()
+                    healing.create(file)
+                elif _mentions(error, _BAD_LOG) and (copy := stack.enter_context(healing.without_logs(file))):
+                    if not heal:
+                        return copy
+                    healing.set_logs_aside(file)
+                else:
+                    raise
+            return self._connect(write)
+
     def _connect(self, write: bool) -> duckdb.DuckDBPyConnection:
         deadline = time.monotonic() + min(_LOCK_WAIT_SECONDS, self._context.timeout_seconds / 2)
-        self._refuse_data_file()
         while True:
             try:
                 return duckdb.connect(self.path, read_only=not write)

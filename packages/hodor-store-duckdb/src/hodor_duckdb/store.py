@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from hodor import HodorError, Record, Scope, SqlStore, StoreContext
-from hodor_duckdb.sql import literal, quote
-from hodor_duckdb.state_file import Query, StateFile
+from hodor_duckdb.sql import Query, literal, quote
+from hodor_duckdb.state_file import StateFile
 
 _TYPES = {name: "BIGINT" if name.endswith("_ms") else "VARCHAR" for name in Record._fields}
 _RECORDS_PER_INSERT = 2000
@@ -72,7 +72,7 @@ class DuckDBStore(SqlStore):
         if not self._file.exists():
             self._file.check_creatable()
             return
-        with self._open(write=True) as (query, catalog):
+        with self._open(write=True, heal=False) as (query, catalog):
             self._has_table(query, catalog)
 
     def close(self) -> None:
@@ -90,10 +90,10 @@ class DuckDBStore(SqlStore):
         return map(Record._make, rows)
 
     @contextmanager
-    def _open(self, *, write: bool) -> Iterator[tuple[Query, str]]:
+    def _open(self, *, write: bool, heal: bool = True) -> Iterator[tuple[Query, str]]:
         if write and self._read_only:
             raise HodorError(f"{self.location} was opened only for reading.")
-        with self._file.open(write=write) as opened:
+        with self._file.open(write=write, heal=write and heal) as opened:
             yield opened
 
     def _ddl(self, *catalog: str) -> str:
