@@ -6,6 +6,8 @@ import math
 import re
 from collections.abc import Mapping
 
+from hodor.masking import MASK, passwords_in, secret_variables
+
 _UNITS = {
     name: seconds
     for seconds, names in {
@@ -92,8 +94,18 @@ def name_part(value: object) -> str:
 
 def shown(value: object) -> str:
     """A value for a one-line message."""
-    text = repr(value)
+    text = secret_variables().mask(repr(value))
     return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "..."
+
+
+def shown_setting(value: object) -> str:
+    """Only plain words are repeated. Anything else may be a connection string, in any syntax."""
+    return shown(value) if re.fullmatch(r"[\w .+-]*", str(value)) and not passwords_in(value) else MASK
+
+
+def label(value: object) -> str:
+    """A name that is only looked up. Masked, a connection string names nothing just the same."""
+    return MASK if passwords_in(value) else str(value)
 
 
 def _folded(value: object) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -14,7 +15,7 @@ _PREFIX = "hodor_"
 _NAMED_AS_IN_DBT_STATE = ("allow_clones", "defer_to_target")
 _PARSERS: dict[str, Callable[[object], object]] = {
     "mode": lambda value: parsing.keyword(value, "off", "shadow", "on", true="on", false="off"),
-    "store": lambda value: str(value).strip().lower(),
+    "store": lambda value: parsing.label(value).strip().lower(),
     "database": parsing.name_part,
     "schema": parsing.name_part,
     "table": parsing.name_part,
@@ -26,7 +27,7 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     "tune_dbt": parsing.boolean,
     "clone_depth": lambda value: parsing.keyword(value, "auto", "deep", "shallow"),
     "allow_clones": parsing.boolean,
-    "defer_to_target": str,
+    "defer_to_target": parsing.label,
 }
 CORE_SETTINGS = tuple(_PARSERS)
 
@@ -73,7 +74,9 @@ def read_settings(
     for key in keys:
         if key.startswith(_PREFIX) and key.removeprefix(_PREFIX) not in known:
             nearest = get_close_matches(key.removeprefix(_PREFIX), known, n=1, cutoff=0)[0]
-            problems.append(f"profiles.yml has the unknown key {key}; did you mean {_PREFIX}{nearest}?")
+            # Without a space after its colon, YAML takes the value for a part of the key.
+            typed = re.sub(r"(?s)[^\w-].*", "...", key)
+            problems.append(f"profiles.yml has the unknown key {typed}; did you mean {_PREFIX}{nearest}?")
 
     values: dict[str, Any] = {}
     for name in known:
@@ -93,7 +96,7 @@ def read_settings(
             given[name] = found
         except ValueError as forms:
             problems.append(
-                f"{_PREFIX}{name} is {parsing.shown(found.value)} (from {found.origin}); use {forms}."
+                f"{_PREFIX}{name} is {parsing.shown_setting(found.value)} (from {found.origin}); use {forms}."
                 " Using the default."
             )
     return Settings(**values, given=given, problems=tuple(problems))

@@ -13,6 +13,7 @@ import click
 from hodor import parsing
 from hodor.cli.project import installed, project_options
 from hodor.cli.terminal import json_option, show, show_json, warn
+from hodor.masking import MASK, secret_variables
 from hodor.plugins import Plugins
 from hodor.protocols import Store, SupportsDDL
 from hodor.settings import read_settings
@@ -25,7 +26,7 @@ def _name(_: click.Context, __: click.Parameter, value: str | None) -> str | Non
     try:
         return None if value is None else parsing.name_part(value)
     except ValueError as forms:
-        raise click.BadParameter(f"{parsing.shown(value)}; use {forms}.") from None
+        raise click.BadParameter(f"{parsing.shown_setting(value)}; use {forms}.") from None
 
 
 @click.command()
@@ -40,7 +41,7 @@ def ddl(project: list[str], as_json: bool, store: str | None, **names: str | Non
 
     With --database and --schema it needs no project, and means --store delta unless told otherwise.
     """
-    typed: dict[str, Any] = names | {"store": store and store.strip().lower()}
+    typed: dict[str, Any] = names | {"store": store and parsing.label(store).strip().lower()}
     given = {key: value for key, value in typed.items() if value}
     if names["database"] and names["schema"]:
         plugins = Plugins(warn)
@@ -55,6 +56,8 @@ def ddl(project: list[str], as_json: bool, store: str | None, **names: str | Non
             installation.settings = replace(installation.settings, **given)
             name = installation.store_name()
             statements = _statements(name, installation.store(read_only=True))
+    if secret_variables().mask(statements) != statements:
+        warn(f"A name holds a secret variable's value. Put that in place of {MASK} before you run this.")
     if as_json:
         show_json({"store": name, "ddl": statements})
     else:

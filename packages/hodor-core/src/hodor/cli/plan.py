@@ -13,7 +13,17 @@ import click
 
 from hodor.cli.entries import name_of
 from hodor.cli.project import installed, project_options
-from hodor.cli.terminal import counted, json_option, note, progress, show, show_json, table, warn
+from hodor.cli.terminal import (
+    counted,
+    json_option,
+    note,
+    progress,
+    show,
+    show_json,
+    show_unmasked,
+    table,
+    warn,
+)
 from hodor.parsing import format_duration
 
 if TYPE_CHECKING:
@@ -54,7 +64,8 @@ def plan(
     from hodor.dbt.plan import plan as plan_build
 
     with installed(project) as installation:
-        scope, mode, said = installation.scope, installation.settings.mode, installation.settings.problems
+        scope, mode = installation.scope, installation.settings.mode
+        said = set(map(installation.scrub, installation.settings.problems))
 
     def warn_anew(message: str) -> None:
         if message not in said:
@@ -73,7 +84,7 @@ def plan(
         totals = {"seconds": _seconds(nodes, "build"), "seconds_at_most": _seconds(nodes, "build", "depends")}
         show_json(scope._asdict() | totals | {"selection": selectors, "nodes": list(map(_as_json, nodes))})
     elif selection:
-        show([" ".join(selectors)] if selectors else [])
+        show_unmasked([" ".join(selectors)] if selectors else [])
     else:
         show([f"dbt-hodor plan: {'/'.join(scope)}, {counted(len(nodes), 'node')}", *_lines(nodes)])
     if exit_code and not selectors:

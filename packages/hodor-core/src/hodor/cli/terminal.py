@@ -1,4 +1,4 @@
-"""All that is printed passes through here, since stored text must not steer a terminal."""
+"""All that is printed passes through here, since it must neither steer a terminal nor show a secret."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from typing import Protocol
 import click
 
 from hodor.cli.masking import Masker
+from hodor.masking import rewritten, secret_variables
 
 # C0 and C1 controls, line separators, and the marks that reorder text.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
@@ -27,6 +28,10 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON i
 
 
 def printable(text: str) -> str:
+    return _escaped(secret_variables().mask(text))
+
+
+def _escaped(text: str) -> str:
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
@@ -35,11 +40,16 @@ def one_message(text: str) -> str:
 
 
 def show(lines: Iterable[str]) -> None:
-    click.echo("".join(f"{printable(line)}\n" for line in lines), nl=False)
+    show_unmasked(map(secret_variables().mask, lines))
+
+
+def show_unmasked(lines: Iterable[str]) -> None:
+    """For names from the project's own files that another command must get whole."""
+    click.echo("".join(f"{_escaped(line)}\n" for line in lines), nl=False)
 
 
 def show_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, allow_nan=False))
+    click.echo(json.dumps(rewritten(value, secret_variables().mask), indent=2, allow_nan=False))
 
 
 def note(message: str) -> None:
@@ -53,7 +63,8 @@ def warn(message: str) -> None:
 
 
 def table(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
-    cells = [[printable(cell) for cell in row] for row in rows]
+    secrets = secret_variables()
+    cells = [[_escaped(secrets.mask(cell)) for cell in row] for row in rows]
     widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*cells, strict=True)]
     return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
 

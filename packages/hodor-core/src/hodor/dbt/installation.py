@@ -8,11 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hodor.dbt.output import scrubber
+from hodor.dbt.output import mask_logged_statements
 from hodor.dbt.project import rendered_target
 from hodor.dbt.warehouse import AdapterWarehouse
+from hodor.masking import scrubber, secret_variables
 from hodor.plugins import Plugins
 from hodor.protocols import Probe, Store
+from hodor.sealing import sealed
 from hodor.settings import Settings, read_settings
 from hodor.values import HodorError, Scope
 
@@ -24,6 +26,7 @@ class Installation:
         self, config: Any, adapter: Any, warn: Callable[[str], None], profile: Mapping[str, Any] | None = None
     ) -> None:
         self._config = config
+        mask_logged_statements()
         self.scope = Scope(config.project_name, config.target_name)
         self.profile = profile or rendered_target(config, config.target_name) or {}
         self.scrub = scrubber(self.profile)
@@ -65,7 +68,7 @@ class Installation:
             return None
 
     def _store(self, settings: Settings, profile: Mapping[str, Any], read_only: bool) -> Store:
-        return self.plugins.store(
+        store = self.plugins.store(
             self.store_name(settings),
             settings,
             project_dir=Path(self._config.project_root).absolute(),
@@ -73,6 +76,7 @@ class Installation:
             warehouse=self.warehouse,
             read_only=read_only,
         )
+        return sealed(store, secret_variables())
 
     def _secrets_in(self, settings: Settings) -> list[str]:
         given = settings.for_plugins

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from dbt.events import types as events
 from dbt_common.events.base_types import EventLevel
+from dbt_common.events.event_manager_client import get_event_manager
 from dbt_common.events.format import format_fancy_output_line
 from dbt_common.events.functions import fire_event
 from dbt_common.events.types import Note
-from dbt_common.exceptions import env_secrets, scrub_secrets
 from dbt_common.ui import green, red, yellow
 
 from hodor.dbt.patching import patched
+from hodor.masking import scrubber as scrubber
+from hodor.masking import secret_variables
 
-_SECRET_KEY = re.compile(r"pass(word)?$|token|secret|private_key", re.IGNORECASE)
-_SHORTEST_SECRET = 4
+_PROSE_FIELDS = ("msg", "base_msg", "sql", "exc", "exc_info")
 _TEST_STATUSES = {"pass": ("PASS", green), "warn": ("WARN {}", yellow), "fail": ("FAIL {}", red)}
 
 
@@ -36,11 +36,11 @@ _remark: ContextVar[Remark | None] = ContextVar("hodor_remark", default=None)
 
 
 def say(message: str) -> None:
-    fire_event(Note(msg=f"dbt-hodor: {message}"), level=EventLevel.INFO)
+    fire_event(Note(msg=f"dbt-hodor: {scrubber({})(message)}"), level=EventLevel.INFO)
 
 
 def warn(message: str) -> None:
-    note = Note(msg=f"dbt-hodor warning: {message}")
+    note = Note(msg=f"dbt-hodor warning: {scrubber({})(message)}")
     try:
         fire_event(note, level=EventLevel.WARN)
     except Exception:
@@ -48,26 +48,40 @@ def warn(message: str) -> None:
         fire_event(note, level=EventLevel.INFO)
 
 
-def scrubber(profile: Mapping[str, Any], more: Iterable[str] = ()) -> Callable[[str], str]:
-    """A function that masks the profile's passwords and tokens, and dbt's secret variables."""
-    secrets = {*env_secrets(), *_secrets_in(profile), *more}
-    longest_first = sorted((s for s in secrets if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
-    return lambda text: str(scrub_secrets(text, longest_first))
+def masked(text: str) -> str:
+    """For text that names relations, such as a result's message."""
+    return secret_variables().mask(text)
 
 
-def _secrets_in(value: object, key: str = "") -> Iterator[str]:
-    if isinstance(value, Mapping):
-        for name, item in value.items():
-            yield from _secrets_in(item, str(name))
-    elif isinstance(value, list):
-        for item in value:
-            yield from _secrets_in(item, key)
-    elif _SECRET_KEY.search(key) and value is not None:
-        yield str(value)
+def mask_logged_statements() -> None:
+    """dbt logs hodor's statements and their errors, whose folded names its own scrubbing misses.
+
+    This lasts as long as dbt's loggers, which each command makes anew.
+    """
+    secrets, loggers = secret_variables(), get_event_manager().loggers
+    if not secrets.spellings or not loggers:
+        return
+    admits = loggers[0].filter
+
+    def mask_first(message: Any) -> Any:
+        # All loggers get this one message. What dbt tells people, and the fields that tools read, stay.
+        if message.info.level != "info":
+            with suppress(Exception):
+                text = message.info.msg
+                if (changed := secrets.mask(text)) != text:
+                    message.info.msg = changed
+                    for name in _PROSE_FIELDS:
+                        if isinstance(field := getattr(message.data, name, None), str):
+                            setattr(message.data, name, secrets.mask(field))
+        return admits(message)
+
+    loggers[0].filter = mask_first
 
 
 @contextmanager
 def remarking(remark: Remark | None) -> Iterator[None]:
+    if remark:
+        remark = remark._replace(note=masked(remark.note), description=masked(remark.description))
     token = _remark.set(remark)
     try:
         yield

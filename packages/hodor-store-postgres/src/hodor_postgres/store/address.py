@@ -1,4 +1,7 @@
-"""Which server holds the state table, and how to log in to it."""
+"""Which server holds the state table, and how to log in to it.
+
+No error repeats a value, since a mistyped one may hold a password.
+"""
 
 from __future__ import annotations
 
@@ -45,8 +48,10 @@ def read_address(context: StoreContext) -> Address:
     options = defaults | given
     options |= {"port": _port(options["port"]), "sslmode": _sslmode(options["sslmode"])}
     if re.search(r"://|@.|=", options.get("host", "")[1:]):
-        # The value is not repeated: a connection string may hold a password.
         raise HodorError("hodor_host must be a host's name or address alone, such as db.example.com.")
+    if re.search(r"://|:.*@|password\s*=", given.get("user", ""), re.IGNORECASE):
+        # The server would write it to its own log.
+        raise HodorError("hodor_user must be a role's name alone. Its password goes in hodor_password.")
     return Address(options, endpoint, role)
 
 
@@ -70,21 +75,18 @@ def _role_name(identifier: str) -> str:
 def _endpoint(text: str) -> str:
     path = text.strip("/")
     if text and not _ENDPOINT.fullmatch(path):
-        shown = "a connection string" if "://" in text or "=" in text else repr(text)
-        raise HodorError(
-            f"hodor_endpoint is {shown}; it must have the form projects/<p>/branches/<b>/endpoints/<e>."
-        )
+        raise HodorError("hodor_endpoint must have the form projects/<p>/branches/<b>/endpoints/<e>.")
     return path
 
 
 def _port(text: str) -> str:
     if not re.fullmatch(r"[0-9]{1,5}", text.strip()) or not 1 <= int(text) <= 65535:
-        raise HodorError(f"hodor_port is {text!r}; it must be a whole number from 1 to 65535.")
+        raise HodorError("hodor_port must be a whole number from 1 to 65535.")
     return str(int(text))
 
 
 def _sslmode(text: str) -> str:
     mode = text.strip().lower().replace("_", "-")
     if mode not in _SSL_MODES:
-        raise HodorError(f"hodor_sslmode is {text!r}; it must be one of {', '.join(_SSL_MODES)}.")
+        raise HodorError(f"hodor_sslmode must be one of {', '.join(_SSL_MODES)}.")
     return mode
