@@ -124,7 +124,7 @@ def test_ddl_makes_a_table_that_hodor_accepts(tmp_path):
 
 def test_ddl_needs_no_project(tmp_path):
     def ddl(*arguments):
-        return Running("dbt-hodor", ["ddl", *arguments], tmp_path, {}).finish()
+        return Running("dbt-hodor", ["ddl", *arguments], tmp_path, {"DBT_PROFILES_DIR": "."}).finish()
 
     assert ddl("--database", "c", "--schema", "s").output.startswith(
         "CREATE TABLE IF NOT EXISTS `c`.`s`.`hodor_state` ("
