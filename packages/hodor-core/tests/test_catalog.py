@@ -2,8 +2,9 @@ import threading
 
 import pytest
 
-from hodor import Relation, Table, Unknown
+from hodor import Busy, BusyError, Relation, Table, Unknown
 from hodor.engine.catalog import Catalog
+from hodor.engine.recorder import Recorder
 from hodor.engine.workers import Workers
 
 A, B = Relation("d", "s", "a"), Relation("d", "s", "b")
@@ -68,3 +69,92 @@ def test_a_probe_that_hangs_is_given_up_on(parts):
     probe.proceed.clear()
     assert isinstance(read(catalog, A), Unknown)
     assert "hodor_timeout_seconds" in errors[0]
+
+
+class PartlySlowProbe:
+    """Hangs on any batch that has a relation called slow-something."""
+
+    def __init__(self, batch_size):
+        self.batch_size, self.batches, self.proceed = batch_size, [], threading.Event()
+
+    def inspect(self, relations):
+        self.batches.append(list(relations))
+        if any(relation.name.startswith("slow") for relation in relations):
+            self.proceed.wait()
+        return dict.fromkeys(relations, Table(version="1"))
+
+
+@pytest.fixture
+def partly_slow():
+    opened = []
+
+    def open_catalog(batch_size):
+        probe, abandoned = PartlySlowProbe(batch_size), []
+        workers = Workers("test", 2, 1, lambda: None, abandon=abandoned.append)
+        opened.append((probe, workers))
+        return probe, Catalog(probe, workers, lambda message: None), abandoned
+
+    yield open_catalog
+    for probe, workers in opened:
+        probe.proceed.set()
+        assert workers.close(10)
+
+
+@pytest.mark.parametrize("batch_size", [1, 100])
+def test_slow_relations_make_only_themselves_unknown(partly_slow, batch_size):
+    probe, catalog, abandoned = partly_slow(batch_size)
+    relations = [Relation("d", "s", name) for name in ("a", "slow_1", "slow_2", "b", "slow_3", "c")]
+    states = catalog.relations(relations, live_views=True)
+    unknown = {relation.name: state.why for relation, state in states.items() if isinstance(state, Unknown)}
+    assert unknown == dict.fromkeys(["slow_1", "slow_2", "slow_3"], "it could not be read within 1 s")
+    assert len(abandoned) >= 2
+
+    probe.batches.clear()
+    catalog.written(None)
+    assert catalog.relations(relations, live_views=True) == states
+    assert sorted(relation.name for batch in probe.batches for relation in batch) == ["a", "b", "c"]
+
+
+def test_a_probe_that_always_hangs_costs_a_few_timeouts_in_all(partly_slow):
+    probe, catalog, _ = partly_slow(1)
+    states = catalog.relations([Relation("d", "s", f"slow_{n}") for n in range(50)], live_views=True)
+    assert {type(state) for state in states.values()} == {Unknown}
+    assert 2 < len(probe.batches) < 15
+
+
+@pytest.mark.parametrize(
+    "answer", [Busy("it is locked"), BusyError("no connection"), Unknown("it is foreign")]
+)
+def test_only_what_was_busy_is_asked_for_again(parts, answer):
+    probe, _, errors = parts
+
+    def inspect(relations):
+        probe.batches.append(relations)
+        if len(probe.batches) > 1:
+            return {A: Table(version="1")}
+        if isinstance(answer, Exception):
+            raise answer
+        return {A: answer}
+
+    probe.inspect, workers = inspect, Workers("test", 1, 60, lambda: None)
+    catalog = Catalog(probe, workers, errors.append)
+    assert isinstance(read(catalog, A), Unknown)
+    assert isinstance(read(catalog, A), Table) == (type(answer) is not Unknown)
+    assert errors == [] and workers.close(10)
+
+
+def test_records_that_a_busy_store_put_off_are_written_once_later():
+    class Store:
+        def append(self, records):
+            calls.append(len(records))
+            if len(calls) == 1:
+                raise BusyError("the table is locked")
+            written.extend(records)
+
+    calls, written, errors = [], [], []
+    workers = Workers("test", 1, 60, lambda: None)
+    recorder = Recorder(Store(), workers, errors.append)
+    for number in range(600):
+        recorder.add(number)
+    recorder.flush()
+    assert (written, len(calls), errors) == (list(range(600)), 2, []) and workers.close(10)

@@ -2,6 +2,8 @@
 
 from hodor.hookspecs import hookimpl
 from hodor.protocols import (
+    Busy,
+    BusyError,
     Probe,
     Setting,
     Store,
@@ -13,6 +15,7 @@ from hodor.protocols import (
     SupportsFunctions,
     SupportsRefill,
     SupportsTimeLimit,
+    SupportsUserQuery,
     Warehouse,
 )
 from hodor.sql_store import SqlStore
@@ -33,6 +36,8 @@ from hodor.values import (
 )
 
 __all__ = [
+    "Busy",
+    "BusyError",
     "Column",
     "Environment",
     "Function",
@@ -55,6 +60,7 @@ __all__ = [
     "SupportsFunctions",
     "SupportsRefill",
     "SupportsTimeLimit",
+    "SupportsUserQuery",
     "Table",
     "Unknown",
     "View",

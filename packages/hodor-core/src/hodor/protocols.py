@@ -11,7 +11,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from hodor.values import Environment, Function, Invocation, Record, Relation, RelationState, Scope
+from hodor.values import (
+    Environment,
+    Function,
+    HodorError,
+    Invocation,
+    Record,
+    Relation,
+    RelationState,
+    Scope,
+    Unknown,
+)
+
+
+class Busy(Unknown):
+    """Unknown only for now, as under a lock. hodor asks again whenever it needs the relation."""
+
+
+class BusyError(HodorError):
+    """A lock or a limit on connections is in the way. Nothing was changed, so hodor may call again."""
 
 
 class Warehouse(Protocol):
@@ -86,6 +104,14 @@ class SupportsFiles(Protocol):
 
         One that is left out is an unknown input.
         """
+
+
+@runtime_checkable
+class SupportsUserQuery(Protocol):
+    """For a warehouse on which a plain query could wait for a lock, or keep others waiting."""
+
+    def user_query(self, sql: str) -> list[tuple[Any, ...]]:
+        """Run a source's `loaded_at` query, with the rows that `Warehouse.query` would give."""
 
 
 @runtime_checkable

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextvars
+import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -17,29 +18,43 @@ def cancel(connections: Any, connection: Any) -> None:
         if hasattr(handle, "get_backend_pid"):
             # dbt-postgres would open a second connection, to end the whole session.
             handle.cancel()
-        elif hasattr(getattr(handle, "_conn", None), "_cursors"):
+        elif (running := newest_cursor(handle)) is not None:
             # dbt-databricks learns of a cursor only once its statement has ended.
-            running = handle._conn._cursors[-1]
             if running.open and running.active_command_id is not None:
                 running.cancel()
         else:
             connections.cancel(connection)
 
 
+def hang_up(connection: Any) -> None:
+    """Unlike closing, this does not wait for the thread that is using the connection."""
+    with suppress(Exception), socket.socket(fileno=socket.dup(connection.handle.fileno())) as line:
+        line.shutdown(socket.SHUT_RDWR)
+
+
+def newest_cursor(handle: Any) -> Any:
+    """That of Databricks' connector. None on other adapters."""
+    cursors = getattr(getattr(handle, "_conn", None), "_cursors", None)
+    return cursors[-1] if cursors else None
+
+
 @contextmanager
-def time_limit(connections: Any, connection: Any, seconds: float) -> Iterator[None]:
+def time_limit(
+    connections: Any, connection: Any, seconds: float, clock: Callable[[], float]
+) -> Iterator[None]:
     """Cancel the statement that runs inside after `seconds`, and turn its error into a `TimeoutError`."""
     ended, expired = threading.Event(), threading.Event()
+    deadline = clock() + seconds
 
     def watch() -> None:
         pause = seconds
         # Again and again: a cancel that comes before the statement has begun is lost.
         while not ended.wait(pause):
-            expired.set()
-            cancel(connections, connection)
-            pause = _REPEAT_SECONDS
+            if clock() >= deadline:
+                expired.set()
+                cancel(connections, connection)
+            pause = max(deadline - clock(), _REPEAT_SECONDS)
 
-    _ = connection.handle  # This connects, before the clock starts.
     watcher = threading.Thread(target=contextvars.copy_context().run, args=[watch], daemon=True)
     watcher.start()
     try:

@@ -43,6 +43,9 @@ def open_run(task: Any, installation: Installation, settings: Settings, *, read_
             make_graph=lambda environment: ManifestGraph(task, adapter, environment, run_values, run.warn),
             release_connection=warehouse.release,
             interrupt_queries=warehouse.interrupt,
+            abandon_thread=warehouse.abandon,
+            clock=warehouse.stopwatch.read,
+            store_call=warehouse.sharing.store_call,
             warn=installation.warn,
             scrub=lambda text: installation.scrub(text),
         )

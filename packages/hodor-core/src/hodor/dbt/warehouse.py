@@ -2,51 +2,167 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any
 
-from hodor.dbt.cancelling import time_limit
+from hodor.dbt import expiry
+from hodor.dbt.cancelling import cancel, time_limit
+from hodor.dbt.patching import patched
+from hodor.dbt.sharing import CONNECTION_NAME, Sharing, Turn
+from hodor.dbt.stopwatch import Stopwatch
+from hodor.protocols import BusyError
+from hodor.values import HodorError
 
-_CONNECTION_NAME = "hodor"
+Rows = list[tuple[Any, ...]]
 _UNUSABLE = ("closed", "fail")
+_UP_ONCE_CONNECTED = ("postgres", "duckdb")
+_SHORTEST_AUTO_STOP_SECONDS = 60
+_ATTEMPTS = 3
+
+
+class _NotRun(Exception):
+    """Its cause ended a statement that had no effect, and that may work if sent again."""
 
 
 class AdapterWarehouse:
     def __init__(self, adapter: Any, profile: Mapping[str, Any], timeout_seconds: float) -> None:
-        self._adapter = adapter
+        self._connections = adapter.connections
         self._quote_character: str = adapter.quote("")[:1] or '"'
-        self._opened: list[Any] = []
         self.adapter_type: str = adapter.type()
         self.profile = profile
         self.timeout_seconds = timeout_seconds
+        self.stopwatch = Stopwatch()
+        self.sharing = Sharing(self._connections, self.stopwatch, timeout_seconds)
+        self._may_stop = self.adapter_type not in _UP_ONCE_CONNECTED
+        self._last_answer: float | None = None
+        self._abandoned: set[threading.Thread] = set()
 
-    def query(self, sql: str) -> list[tuple[Any, ...]]:
+    def query(self, sql: str) -> Rows:
         return self._query(sql, None)
 
-    def query_within(self, sql: str, seconds: float) -> list[tuple[Any, ...]]:
+    def query_within(self, sql: str, seconds: float) -> Rows:
         return self._query(sql, seconds)
 
-    def _query(self, sql: str, seconds: float | None) -> list[tuple[Any, ...]]:
-        connections = self._adapter.connections
+    def quote(self, *parts: str) -> str:
+        mark = self._quote_character
+        return ".".join(mark + part.replace(mark, mark * 2) + mark for part in parts)
+
+    @contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """Lasts for the whole of a dbt task."""
+        manager = type(self._connections)
+
+        def sharing(retry_connection: Callable[..., Any]) -> Any:
+            def call(connection: Any, connect: Callable[[], Any], *args: Any, **kwargs: Any) -> Any:
+                # It calls itself for each retry.
+                if not kwargs.get("_attempts"):
+                    connect = partial(self.sharing.connect, connect)
+                return retry_connection(connection, connect, *args, **kwargs)
+
+            return staticmethod(call)
+
+        def listening(add_query: Callable[..., Any]) -> Callable[..., Any]:
+            def call(*args: Any, **kwargs: Any) -> Any:
+                answer = add_query(*args, **kwargs)
+                self.stopwatch.heard()
+                return answer
+
+            return call
+
+        with ExitStack() as stack:
+            if hasattr(manager, "retry_connection"):
+                stack.enter_context(patched(manager, "retry_connection", sharing))
+            if self._may_stop and hasattr(manager, "add_query"):
+                stack.enter_context(patched(self._connections, "add_query", listening))
+            yield
+
+    def release(self) -> None:
+        """Close the calling thread's connection, if `query` opened it."""
+        connections = self._connections
         connection = connections.get_if_exists()
-        if (
-            connection is not None
-            and connection.state == "open"
-            and not getattr(connection.handle, "open", True)
-        ):
-            # On --fail-fast or Ctrl+C, dbt-databricks cancels every connection, with records still to come.
-            connections.close(connection)
-        # dbt keeps connections by thread id, so a new thread can find the closed one of a thread that ended.
-        if connection is None or connection.name == _CONNECTION_NAME or connection.state in _UNUSABLE:
-            connection = connections.set_connection_name(_CONNECTION_NAME)
-            if not any(connection is known for known in self._opened):
-                self._opened.append(connection)
+        if connection is not None and connection.name == CONNECTION_NAME:
+            self.sharing.forget(connection)
+            with suppress(Exception):
+                connections.release()
+            connections.clear_thread_connection()
+
+    def abandon(self, thread: threading.Thread) -> None:
+        """Cancel the thread's statement, and let it send no other."""
+        self._abandoned.add(thread)
+        for turn in self.sharing.running():
+            if turn.thread == thread and turn.connection.state == "open":
+                cancel(self._connections, turn.connection)
+
+    def interrupt(self) -> None:
+        """Cancel what is still running on hodor's own connections."""
+        for turn in self.sharing.running():
+            self.abandon(turn.thread)
+            if self._may_stop and turn.connection.state == "open":
+                # This ends the session, and so also a statement that has no id yet.
+                with suppress(Exception):
+                    self._connections.cancel(turn.connection)
+
+    def _query(self, sql: str, seconds: float | None) -> Rows:
+        attempts = 0
+        while True:
+            attempts += 1
+            known = self._connections.get_if_exists()
+            try:
+                if known is None or known.name == CONNECTION_NAME or known.state in _UNUSABLE:
+                    return self.sharing.take_turn(lambda turn: self._on_own_connection(turn, sql, seconds))
+                return self._on_dbts_connection(known, sql, seconds)
+            except _NotRun as not_run:
+                if attempts == _ATTEMPTS:
+                    raise BusyError(str(not_run)) from not_run.__cause__
+
+    def _on_dbts_connection(self, connection: Any, sql: str, seconds: float | None) -> Rows:
         try:
-            if connection.state != "open" and getattr(connection.credentials, "role", None):
-                # dbt-postgres leaves `set role` uncommitted as it connects, so a rollback would undo it.
-                getattr(connection.handle, "commit", lambda: None)()
-            with nullcontext() if seconds is None else time_limit(connections, connection, seconds):
+            return self._send(connection, sql, seconds)
+        finally:
+            if connection.state == "closed":
+                # The node goes on with it, so it must open again, and under the same name.
+                self._connections.set_connection_name(connection.name)
+
+    def _on_own_connection(self, turn: Turn, sql: str, seconds: float | None) -> Rows:
+        if turn.thread in self._abandoned:
+            raise HodorError("hodor no longer waits for this call")
+        # dbt keeps connections by thread id, so a new thread can find the closed one of a thread that ended.
+        find = partial(self._connections.set_connection_name, CONNECTION_NAME)
+        with self.stopwatch.paused(for_start=True):
+            connection = self.sharing.use(turn, find)
+            if connection.state == "open" and expiry.has_ended(connection):
+                self._close(connection)
+                find()
+            _connect(connection)
+            if self._may_have_stopped():
+                self._send(connection, "select 1", None)
+        try:
+            with ExitStack() as stack:
+                if self._may_stop and not self.stopwatch.has_heard:
+                    stack.enter_context(self.stopwatch.paused(for_start=True))
+                return self._send(connection, sql, seconds)
+        except Exception as error:
+            if turn.cut_short and getattr(error.__cause__, "pgcode", None) == "57014":
+                raise _NotRun("dbt needed the connection") from error
+            raise
+
+    def _may_have_stopped(self) -> bool:
+        if not self._may_stop or self._last_answer is None:
+            return False
+        return time.monotonic() - self._last_answer > min(_SHORTEST_AUTO_STOP_SECONDS, self.timeout_seconds)
+
+    def _send(self, connection: Any, sql: str, seconds: float | None) -> Rows:
+        connections = self._connections
+        try:
+            _connect(connection)
+            with ExitStack() as stack:
+                if seconds is not None:
+                    clock = partial(self.stopwatch.read, threading.current_thread())
+                    stack.enter_context(time_limit(connections, connection, seconds, clock))
                 # Through the class: the guard on the manager itself is for dbt's statements.
                 _, cursor = type(connections).add_query(
                     connections, sql, auto_begin=False, abridge_sql_log=True
@@ -55,34 +171,17 @@ class AdapterWarehouse:
             # psycopg2 begins a transaction by itself, which would keep its locks against dbt's builds.
             if not connection.transaction_open and hasattr(connection.handle, "commit"):
                 connection.handle.commit()
-        except Exception:
+        except Exception as error:
+            if self._may_stop and connection.state == "open" and expiry.is_expiry(error):
+                in_doubt = expiry.may_have_written(connection, sql, error)
+                self._close(connection)
+                if not in_doubt:
+                    raise _NotRun("the warehouse ends each session as soon as it opens") from error
             self._recover(connection)
             raise
+        self._last_answer = time.monotonic()
+        self.stopwatch.heard()
         return rows
-
-    def quote(self, *parts: str) -> str:
-        mark = self._quote_character
-        return ".".join(mark + part.replace(mark, mark * 2) + mark for part in parts)
-
-    def giving_way(self) -> AbstractContextManager[None]:
-        """Lasts for the whole of a dbt task."""
-        return nullcontext()
-
-    def release(self) -> None:
-        """Close the calling thread's connection, if `query` opened it."""
-        connections = self._adapter.connections
-        connection = connections.get_if_exists()
-        if connection is not None and connection.name == _CONNECTION_NAME:
-            with suppress(Exception):
-                connections.release()
-            connections.clear_thread_connection()
-
-    def interrupt(self) -> None:
-        """Cancel what is still running on hodor's own connections."""
-        for connection in self._opened:
-            if connection.name == _CONNECTION_NAME and connection.state == "open":
-                with suppress(Exception):
-                    self._adapter.connections.cancel(connection)
 
     def _recover(self, connection: Any) -> None:
         if connection.state != "open" or connection.transaction_open:
@@ -90,6 +189,17 @@ class AdapterWarehouse:
         with suppress(Exception):
             connection.handle.rollback()
         if getattr(connection.handle, "closed", False):
-            # The server went away. Forgetting the connection makes the next query open a new one.
-            with suppress(Exception):
-                self._adapter.connections.close(connection)
+            self._close(connection)
+
+    def _close(self, connection: Any) -> None:
+        """The next query then opens a new one."""
+        with suppress(Exception):
+            self._connections.close(connection)
+
+
+def _connect(connection: Any) -> None:
+    if connection.state != "open":
+        handle = connection.handle
+        if getattr(connection.credentials, "role", None) and hasattr(handle, "commit"):
+            # dbt-postgres leaves `set role` uncommitted as it connects, so a rollback would undo it.
+            handle.commit()

@@ -8,9 +8,9 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
-from hodor.engine.workers import Pending, Workers
+from hodor.engine.workers import NoAnswer, Pending, Workers
 from hodor.plugins import describe
-from hodor.protocols import Probe, SupportsFiles, SupportsFunctions
+from hodor.protocols import Busy, BusyError, Probe, SupportsFiles, SupportsFunctions
 from hodor.values import Function, Relation, RelationState, Unknown, View
 
 K = TypeVar("K")
@@ -23,13 +23,16 @@ class _Lookup(Generic[K, V]):
 
     def __init__(
         self,
+        kind: str,
         read: Callable[[Sequence[K]], Mapping[K, V]],
         batch_size: int,
         workers: Workers,
         unknown: Callable[[Exception | None], V],
     ) -> None:
         self._read, self._batch_size, self._workers, self._unknown = read, batch_size, workers, unknown
+        self._kind = kind
         self._lock = threading.Lock()
+        self._too_slow: set[K] = set()
         self._entries: dict[K, Pending[V]] = {}
         self._queue: deque[tuple[K, Pending[V]]] = deque()
         self._unclaimed = 0
@@ -49,7 +52,7 @@ class _Lookup(Generic[K, V]):
                 entries[key] = entry
             while self._batches_submitted * self._batch_size < self._unclaimed:
                 self._batches_submitted += 1
-                self._workers.submit(self._read_batch)
+                self._submit({})
         return entries
 
     def get(self, keys: Collection[K]) -> dict[K, V]:
@@ -64,7 +67,9 @@ class _Lookup(Generic[K, V]):
     def forget(self, keys: Iterable[K] | None = None) -> None:
         # A read in flight still answers those who asked before; later askers get a new one.
         with self._lock:
-            for key in list(self._entries) if keys is None else keys:
+            # What was too slow would only cost another timeout, unless it is known to have changed.
+            for key in self._entries.keys() - self._too_slow if keys is None else keys:
+                self._too_slow.discard(key)
                 entry = self._entries.get(key)
                 if entry is not None and entry.started is not None:
                     del self._entries[key]
@@ -75,12 +80,21 @@ class _Lookup(Generic[K, V]):
 
     def _wait(self, entry: Pending[V]) -> V:
         try:
-            return self._workers.result(entry)
+            return self._workers.result(entry, self._kind)
         except Exception as error:
             return self._unknown(error)
 
-    def _read_batch(self) -> None:
-        batch: dict[K, Pending[V]] = {}
+    def _submit(self, batch: dict[K, Pending[V]]) -> None:
+        """An empty batch is filled when its turn comes, with what is most urgent then."""
+
+        def read() -> dict[K, V]:
+            if not batch:
+                self._fill(batch)
+            return dict(self._read(list(batch))) if batch else {}
+
+        self._workers.submit(read, self._kind, lambda call: self._deliver(batch, call))
+
+    def _fill(self, batch: dict[K, Pending[V]]) -> None:
         with self._lock:
             self._batches_submitted -= 1
             while self._queue and len(batch) < self._batch_size:
@@ -89,29 +103,41 @@ class _Lookup(Generic[K, V]):
                     entry.started = time.monotonic()
                     batch[key] = entry
             self._unclaimed -= len(batch)
-        if not batch:
-            return
-        try:
-            found, failure = dict(self._read(list(batch))), None
-        except (Exception, SystemExit) as error:
-            found, failure = {}, error if isinstance(error, Exception) else RuntimeError(repr(error))
+
+    def _deliver(self, batch: dict[K, Pending[V]], call: Pending[dict[K, V]]) -> None:
+        failure = call.error if isinstance(call.error, Exception) else None
+        timed_out = isinstance(failure, (NoAnswer, TimeoutError))
         for key, entry in batch.items():
-            entry.deliver(found[key] if key in found else self._unknown(failure))
+            if timed_out and len(batch) > 1:
+                # One by one, since each round of halving would cost a whole timeout.
+                self._submit({key: entry})
+                continue
+            value = call.value[key] if not failure and key in call.value else self._unknown(failure)
+            with self._lock:
+                if self._entries.get(key) is entry:
+                    if timed_out:
+                        self._too_slow.add(key)
+                    elif isinstance(value, Busy) or isinstance(failure, BusyError):
+                        del self._entries[key]
+            entry.deliver(value)
 
 
 class Catalog:
     def __init__(self, probe: Probe, workers: Workers, on_error: Callable[[str], None]) -> None:
         self.probe, self._workers, self._on_error = probe, workers, on_error
-        self._relations = _Lookup(probe.inspect, max(1, probe.batch_size), workers, self._unknown_relation)
+        self._relations = _Lookup(
+            "relations", probe.inspect, max(1, probe.batch_size), workers, self._unknown_relation
+        )
         self.knows_functions = isinstance(probe, SupportsFunctions)
         self._functions: _Lookup[str, Function | None] = _Lookup(
+            "functions",
             probe.functions if isinstance(probe, SupportsFunctions) else _nothing,
             _NAMES_PER_CALL,
             workers,
             self._failed,
         )
         self._files: _Lookup[str, str | None] = _Lookup(
-            probe.files if isinstance(probe, SupportsFiles) else _nothing, 1, workers, self._failed
+            "files", probe.files if isinstance(probe, SupportsFiles) else _nothing, 1, workers, self._failed
         )
         self._queries: dict[str, Pending[Any]] = {}
         self._lock = threading.Lock()
@@ -145,9 +171,15 @@ class Catalog:
         """The answer to a query about something outside the project."""
         with self._lock:
             if key not in self._queries:
-                self._queries[key] = self._workers.submit(query)
+                self._queries[key] = self._workers.submit(query, "query")
             pending: Pending[V] = self._queries[key]
-        return self._workers.result(pending)
+        try:
+            return self._workers.result(pending, "query")
+        except BusyError:
+            with self._lock:
+                if self._queries.get(key) is pending:
+                    del self._queries[key]
+            raise
 
     def built(self, relation: Relation) -> None:
         self._relations.forget([relation])
@@ -165,10 +197,18 @@ class Catalog:
 
     def _unknown_relation(self, error: Exception | None) -> RelationState:
         self._failed(error)
-        return Unknown("the probe failed" if error else "the probe gave no answer for it")
+        if isinstance(error, BusyError):
+            return Busy(f"it could not be read: {error}")
+        if isinstance(error, NoAnswer):
+            return Unknown(f"it could not be read within {error.seconds:g} s")
+        if isinstance(error, TimeoutError):
+            return Unknown("it could not be read in time")
+        return Unknown(
+            "it could not be read, as the probe failed" if error else "the probe gave no answer for it"
+        )
 
     def _failed(self, error: Exception | None) -> None:
-        if error:
+        if error and not isinstance(error, BusyError):
             self._on_error(f"Could not read the warehouse, so the nodes concerned build: {describe(error)}")
 
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 from hodor.engine.context import Context
+from hodor.engine.workers import NoAnswer
 from hodor.facts import Input
 from hodor.hashing import digest
 from hodor.node import LoadedAt
+from hodor.protocols import BusyError, SupportsTimeLimit, SupportsUserQuery
 from hodor.sql_facts import Read
 from hodor.values import Relation
 
@@ -38,7 +41,11 @@ class LoadedAtVersions:
         context = self._context
         try:
             sql = source.query()
-            rows = context.catalog.once(sql, lambda: context.warehouse.query(sql))
+            rows = context.catalog.once(sql, lambda: self._query(sql))
+        except BusyError as error:
+            return Input("data", None, f"its loaded_at query could not run: {error}", source.relation)
+        except (NoAnswer, TimeoutError):
+            return Input("data", None, "its loaded_at query took too long", source.relation)
         except Exception:
             # The warehouse's message may quote the query, and dbt has logged it already.
             return Input("data", None, "its loaded_at query failed", source.relation)
@@ -47,3 +54,11 @@ class LoadedAtVersions:
         columns = getattr(context.state(source.relation), "columns", None)
         version = f"{str(rows[0][0])[:40]} {digest(repr(rows), columns)[:16]}"
         return Input("data", version, relation=source.relation)
+
+    def _query(self, sql: str) -> list[tuple[Any, ...]]:
+        probe, warehouse = self._context.catalog.probe, self._context.warehouse
+        if isinstance(probe, SupportsUserQuery):
+            return probe.user_query(sql)
+        if isinstance(warehouse, SupportsTimeLimit):
+            return warehouse.query_within(sql, warehouse.timeout_seconds * 0.9)
+        return warehouse.query(sql)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from hodor.engine.workers import Pending, Workers
 from hodor.plugins import describe
-from hodor.protocols import Store
+from hodor.protocols import BusyError, Store
 from hodor.values import Record
 
 _BATCH_RECORDS = 500
@@ -21,10 +21,12 @@ class Recorder:
         self._queued: deque[Record] = deque()
         self._writing: Pending[None] | None = None
         self._last_write = time.monotonic()
+        self._put_off = False
 
     def add(self, record: Record) -> None:
         self._queued.append(record)
-        due = len(self._queued) >= _BATCH_RECORDS or time.monotonic() - self._last_write > _BATCH_SECONDS
+        full = len(self._queued) >= _BATCH_RECORDS and not self._put_off
+        due = full or time.monotonic() - self._last_write > _BATCH_SECONDS
         if due and (self._writing is None or self._writing.done):
             self._last_write = time.monotonic()
             self._writing = self._workers.submit(self._write)
@@ -32,8 +34,7 @@ class Recorder:
     def flush(self, seconds: float | None = None) -> None:
         """Wait until all is written, for at most `seconds` if given."""
         pending = self._workers.submit(self._write)
-        if seconds is not None:
-            pending.wait(seconds)
+        if seconds is not None and not pending.wait(seconds):
             return
         try:
             self._workers.result(pending)
@@ -42,9 +43,15 @@ class Recorder:
 
     def _write(self) -> None:
         batch = [self._queued.popleft() for _ in range(len(self._queued))]
+        self._put_off = False
         try:
             if batch:
                 self._store.append(batch)
+        except BusyError:
+            # None of them was written, so they can go with the next batch. Only `flush` reports this.
+            self._queued.extendleft(reversed(batch))
+            self._put_off = True
+            raise
         except Exception as error:
             self._report(error)
 

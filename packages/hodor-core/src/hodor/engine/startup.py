@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hodor.engine.analysis import Analysis
 from hodor.engine.catalog import Catalog
@@ -16,7 +17,7 @@ from hodor.engine.history import History
 from hodor.engine.workers import Pending, Workers
 from hodor.node import Graph
 from hodor.plugins import describe
-from hodor.protocols import Probe, Store, Warehouse
+from hodor.protocols import BusyError, Probe, Store, Warehouse
 from hodor.settings import Settings
 from hodor.sql_facts import Name
 from hodor.stored import read_build
@@ -43,6 +44,11 @@ class Setup:
     interrupt_queries: Callable[[], None]
     warn: Callable[[str], None]
     scrub: Callable[[str], str]
+    abandon_thread: Callable[[threading.Thread], None] = lambda thread: None
+    clock: Callable[[threading.Thread], float] = lambda thread: time.monotonic()
+    """For each thread, the time that counts against the timeout."""
+    store_call: Callable[[Callable[[], Any]], Any] = lambda call: call()
+    """Every call of a store goes through this, as it may take a connection that dbt needs."""
 
 
 class Startup:
@@ -50,8 +56,13 @@ class Startup:
         self._setup, self._on_error = setup, on_error
         settings, timeout = setup.settings, setup.settings.timeout_seconds
         self._since_ms = int(time.time() * 1000) - settings.lookback_days * _DAY_MS
-        self.store_worker = Workers("store", 1, timeout, setup.release_connection)
-        self._probe_workers = Workers("probe", settings.metadata_threads, timeout, setup.release_connection)
+        release, clock = setup.release_connection, setup.clock
+        self.store_worker = Workers(
+            "store", 1, timeout, release, clock=clock, abandon=None, around=setup.store_call
+        )
+        self._probe_workers = Workers(
+            "probe", settings.metadata_threads, timeout, release, clock=clock, abandon=setup.abandon_thread
+        )
         self._opened: list[Store] = []
         self._loading = self.store_worker.submit(self._load)
         self._looking: Pending[tuple[Environment, Graph, Catalog]] | None = None
@@ -69,7 +80,7 @@ class Startup:
         """Wait for this target's records. Unlike `context`, this may come before dbt's run hooks."""
         if self._history is None:
             try:
-                self.store, records = self.store_worker.result(self._loading)
+                self.store, records = _or_again(self.store_worker, self._loading, self._load)
             except Exception as error:
                 advice = "" if isinstance(error, HodorError) else " Run `dbt-hodor doctor` to check it."
                 raise HodorError(
@@ -85,8 +96,11 @@ class Startup:
 
     def context(self) -> Context:
         setup = self._setup
-        assert self._looking is not None
-        environment, graph, catalog = self._probe_workers.result(self._looking)
+        probe = setup.probe
+        assert probe is not None and self._looking is not None
+        environment, graph, catalog = _or_again(
+            self._probe_workers, self._looking, lambda: self._look(probe, prefetch=False)
+        )
         context = Context(
             warehouse=setup.warehouse,
             workers=self._probe_workers,
@@ -112,8 +126,9 @@ class Startup:
             self._probe_workers.close(2)
 
     def _load(self) -> tuple[Store, list[Record]]:
-        store = self._setup.open_store()
-        self._opened.append(store)
+        if not self._opened:
+            self._opened.append(self._setup.open_store())
+        store = self._opened[0]
         return store, list(store.latest(self._setup.scope, self._since_ms))
 
     def _look(self, probe: Probe, prefetch: bool) -> tuple[Environment, Graph, Catalog]:
@@ -134,7 +149,9 @@ class Startup:
             if other is None:
                 return []
             self._opened.append(other)
-            return [] if other.location == store.location else list(other.latest(base, self._since_ms))
+            if other.location == store.location:
+                return []
+            return list(setup.store_call(lambda: list(other.latest(base, self._since_ms))))
 
         records: list[Record] = []
         sources = {
@@ -149,6 +166,14 @@ class Startup:
             except Exception as error:
                 self._on_error(f"Going on without the records of {name}: {describe(error)}")
         return records
+
+
+def _or_again(workers: Workers, begun: Pending[T], call: Callable[[], T]) -> T:
+    """What was begun while dbt was starting may have found every connection taken."""
+    try:
+        return workers.result(begun)
+    except BusyError:
+        return workers.call(call)
 
 
 def _prefetch_undeclared(context: Context, records: list[Record], selected: Collection[str]) -> None:
