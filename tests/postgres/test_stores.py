@@ -2,12 +2,11 @@
 
 import shutil
 import socket
-import time
 
 import pytest
 
 from tests.postgres.twins import assert_no_secret
-from tests.support.postgres import HOST, Server, free_port, new_database
+from tests.support.postgres import HOST, Server, free_port, new_database, wait_until
 from tests.support.project import DUCKDB_TARGETS, Project
 
 MODELS = {"models/a.sql": "select 1 as id", "models/b.sql": "select id from {{ ref('a') }}"}
@@ -113,13 +112,6 @@ def test_the_stores_server_restarts_mid_run(tmp_path):
         ]
     finally:
         server.remove()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_eight_one_model_processes_share_a_new_store(tmp_path):

@@ -18,6 +18,8 @@ import pytest
 HOST = "127.0.0.1"
 ADMIN = "admin"
 PASSWORD = "dummy-admin-password"
+SLOW_ROWS = "select 1e131000 as n from generate_series(1, 300000)"
+"""Small and quickly made, but minutes to scan: each value prints as 131,001 digits."""
 
 _numbers = itertools.count()
 
@@ -41,6 +43,15 @@ class Database:
         with self.connect(autocommit=True) as connection:
             cursor = connection.execute(statements, parameters)
             return cursor.fetchall() if cursor.description else []
+
+    def running_on(self, table):
+        """How many other sessions have been running a statement for a while, with a lock on the table."""
+        return self.sql(
+            "select count(*) from pg_locks join pg_stat_activity using (pid) where state = 'active'"
+            " and datname = current_database() and granted and relation = %s::regclass"
+            " and clock_timestamp() - query_start > '200ms'",
+            [table],
+        )[0][0]
 
     def new_role(self, prefix="role"):
         """The same database as a new role that may log in, and nothing else."""
@@ -155,6 +166,13 @@ def shared_server(tls=False):
 
 def new_database():
     return shared_server().new_database()
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def free_port():

@@ -18,6 +18,7 @@ from hodor import (
     SupportsClone,
     SupportsDigest,
     SupportsFunctions,
+    SupportsRefill,
     Table,
     View,
     Warehouse,
@@ -228,3 +229,25 @@ class ProbeContract:
         with pytest.raises(Exception):  # noqa: B017
             probe.clone(table, name("clone"), version=version, independent=False)
         assert _rows(warehouse, name("clone")) == [(9, "mine")]
+
+    def test_refill(self, probe: Probe, warehouse: Warehouse, table: Relation, sql: Sql, name: Name) -> None:
+        if not isinstance(probe, SupportsRefill):
+            pytest.skip("the probe has no refill")
+        target, version = name("target"), _version(probe, table)
+        sql(self.create_table, target, "select 9 as id, 'z' as label")
+        sql(self.create_view, name("v"), f"select id, label from {warehouse.quote(*target)}")
+        probe.refill(table, target, version=version)
+        assert _rows(warehouse, target) == _rows(warehouse, name("v")) == [(1, "a"), (2, "b")]
+        assert _version(probe, table) == version
+
+    def test_a_changed_source_refills_nothing(
+        self, probe: Probe, warehouse: Warehouse, table: Relation, sql: Sql, name: Name
+    ) -> None:
+        if not isinstance(probe, SupportsRefill):
+            pytest.skip("the probe has no refill")
+        version = _version(probe, table)
+        sql(self.create_table, name("target"), "select 9 as id, 'z' as label")
+        sql("insert into {t} values (3, 'c')", table)
+        with pytest.raises(Exception):  # noqa: B017
+            probe.refill(table, name("target"), version=version)
+        assert _rows(warehouse, name("target")) == [(9, "z")]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from hodor import Environment, Function, Relation, RelationState, Warehouse
-from hodor_postgres.probe.clone import copy_table
+from hodor_postgres.probe.clone import copy_table, refill_table
 from hodor_postgres.probe.environment import read_environment
 from hodor_postgres.probe.functions import read_functions
 from hodor_postgres.probe.reader import Reader
@@ -21,20 +22,27 @@ class PostgresProbe:
 
     def __init__(self, warehouse: Warehouse) -> None:
         self._warehouse = warehouse
+        self._reader = Reader(warehouse)
 
     def environment(self) -> Environment:
         return read_environment(self._warehouse)
 
     def inspect(self, relations: Sequence[Relation]) -> Mapping[Relation, RelationState]:
-        return {relation: read_state(Reader(self._warehouse), relation) for relation in relations}
+        return {relation: read_state(self._reader, relation) for relation in relations}
 
     def functions(self, names: Sequence[str]) -> Mapping[str, Function]:
-        reader, search_path = Reader(self._warehouse), self.environment().search_path
+        reader, search_path = self._reader, self.environment().search_path
         return reader.persist(lambda: read_functions(reader, names, search_path))
 
     def digest(self, relation: Relation, ignore: Collection[str]) -> str:
-        reader = Reader(self._warehouse)
+        reader = self._reader
         return reader.persist(lambda: read_digest(reader, relation, ignore))
 
     def clone(self, source: Relation, target: Relation, *, version: str, independent: bool) -> None:
-        copy_table(Reader(self._warehouse), source, target, version)
+        copy_table(self._reader, source, target, version)
+
+    def refill(self, source: Relation, target: Relation, *, version: str) -> None:
+        refill_table(self._reader, source, target, version)
+
+    def user_query(self, sql: str) -> list[tuple[Any, ...]]:
+        return self._reader.persist(lambda: self._reader.query_as_written(sql), attempts=1)

@@ -6,6 +6,7 @@ import uuid
 
 from hodor import HodorError, Relation
 from hodor_postgres.probe import content
+from hodor_postgres.probe.courtesy import UNTIL_IN_THE_WAY
 from hodor_postgres.probe.reader import Reader, literal
 from hodor_postgres.probe.relations import look_up, require_table
 
@@ -25,8 +26,7 @@ def copy_table(reader: Reader, source: Relation, target: Relation, version: str)
     copy = reader.quote(target.schema, f"hodor_clone_{uuid.uuid4().hex[:12]}")
     place = reader.quote(target.schema, target.name)
     # No indexes or constraints: the node's config and hooks add them to a clone as they do to a build.
-    table = f"table {copy} as select * from {original}"
-    # A block is one transaction under one time limit, also with `autocommit` in the profile.
+    table = f"table {copy} as select * from {original} t where {UNTIL_IN_THE_WAY}"
     block = f"""
         begin
             if (select relpersistence = 'u' from pg_class where oid = {literal(original)}::regclass) then
@@ -34,11 +34,42 @@ def copy_table(reader: Reader, source: Relation, target: Relation, version: str)
             else
                 create {table};
             end if;
-            if (select {content.version(copy)} from ({content.scan(copy)}) as scan) <> {literal(version)} then
-                raise exception using message = {literal(f"{source} has changed since it was recorded")};
-            end if;
+            {_check(copy, source, version)}
             {f"drop {_KINDS[occupant.kind]} if exists {place} cascade;" if occupant.kind else ""}
             alter table {copy} rename to {reader.quote(target.name)};
         end"""
+    _run(reader, block)
+
+
+def refill_table(reader: Reader, source: Relation, target: Relation, version: str) -> None:
+    """By `truncate`, as dbt reloads a seed. The check covers the columns too."""
+    if source[1:] == target[1:]:
+        raise HodorError(f"{source} cannot be refilled from itself")
+    require_table(reader, source)
+    require_table(reader, target)
+    original, place = reader.quote(source.schema, source.name), reader.quote(target.schema, target.name)
+    # Through inheritance, a write to the target could reach the source.
+    block = f"""
+        begin
+            lock table only {place};
+            if exists (select from pg_inherits where {literal(place)}::regclass in (inhrelid, inhparent)) then
+                raise exception using message = {literal(f"{target} shares its rows with another table")};
+            end if;
+            truncate {place};
+            insert into {place} overriding system value select * from {original} t where {UNTIL_IN_THE_WAY};
+            {_check(place, source, version)}
+        end"""
+    _run(reader, block)
+
+
+def _check(copy: str, source: Relation, version: str) -> str:
+    return f"""
+        if (select {content.version(copy)} from ({content.scan(copy)}) as scan) <> {literal(version)} then
+            raise exception using message = {literal(f"{source} has changed since it was recorded")};
+        end if;"""
+
+
+def _run(reader: Reader, block: str) -> None:
+    """A block is one transaction under one time limit, also with `autocommit` in the profile."""
     # Starting again costs a whole copy, so wait a little for locks: too briefly to end in a deadlock.
     reader.persist(lambda: reader.query(f"set local lock_timeout = '100ms'; do {literal(block)}"), attempts=1)

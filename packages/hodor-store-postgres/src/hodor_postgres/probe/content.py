@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hodor_postgres.probe.courtesy import UNTIL_IN_THE_WAY
 from hodor_postgres.probe.reader import literal
 
 COLUMN_TYPE = """format_type(a.atttypid, a.atttypmod) || coalesce((
@@ -26,7 +27,7 @@ def scan(table: str, *, columns: str = "t.*") -> str:
         from (
             select ('x' || {hashed(f"row({columns})::text")})::bit(128) as hash,
                 hashint8extended(t.xmin::text::bigint, t.tableoid::bigint) as writer
-            from {table} t offset 0
+            from {table} t where {UNTIL_IN_THE_WAY} offset 0
         ) as hashes"""
 
 

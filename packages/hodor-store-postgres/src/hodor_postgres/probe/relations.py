@@ -7,7 +7,7 @@ import json
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from hodor import Column, HodorError, Missing, Relation, RelationState, Table, Unknown, View
+from hodor import Busy, BusyError, Column, HodorError, Missing, Relation, RelationState, Table, Unknown, View
 from hodor_postgres.probe import content
 from hodor_postgres.probe.content import COLUMN_TYPE, IS_COLUMN
 from hodor_postgres.probe.reader import Reader, literal
@@ -83,6 +83,8 @@ def read_state(reader: Reader, relation: Relation) -> RelationState:
 
     try:
         return reader.persist(read)
+    except BusyError as error:
+        return Busy(f"it could not be read: {error}", _columns(entry.columns) if entry else None)
     except Exception as error:
         return Unknown(reader.explain(error), _columns(entry.columns) if entry else None)
 

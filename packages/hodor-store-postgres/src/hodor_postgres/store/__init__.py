@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from hodor import HodorError, Record, Scope, SqlStore, StoreContext
+from hodor import BusyError, HodorError, Record, Scope, SqlStore, StoreContext
 from hodor_postgres.store.address import read_address
 from hodor_postgres.store.session import Session
 from hodor_postgres.store.table import COLUMN_TYPES, INDEX_KEY, NODE_HASH, StateTable
@@ -81,7 +81,13 @@ class PostgresStore(SqlStore):
             connection.execute(lock, batch)
             maybe_committed = True
 
-        self._session.transact(work)
+        try:
+            self._session.transact(work)
+        except BusyError as error:
+            if maybe_committed:
+                # They must not be sent again.
+                raise HodorError(str(error)) from None
+            raise
 
     def check_writable(self) -> None:
         self._session.transact(lambda connection: self._insert(connection, []), commit=False)

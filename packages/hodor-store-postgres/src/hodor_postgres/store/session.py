@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from hodor import HodorError, StoreContext
+from hodor import BusyError, HodorError, StoreContext
 from hodor_postgres.store.address import Address
 from hodor_postgres.store.lakebase import Lakebase
 
@@ -21,8 +22,12 @@ _CONNECT_SECONDS = 10
 # Local to each transaction, so that they also hold behind a connection pooler.
 _SETTINGS = """
 select set_config('statement_timeout', $1, true), set_config('idle_in_transaction_session_timeout', $1, true),
-    set_config('jit', 'off', true), case when $2 <> '' then set_config('role', $2, true) end
+    set_config('lock_timeout', '700ms', true), set_config('jit', 'off', true),
+    case when $2 <> '' then set_config('role', $2, true) end
 """
+_CLIENT_CHECK = "set local client_connection_check_interval = 500"
+_LOCK_NOT_AVAILABLE = "55P03"
+_NO_SLOT = re.compile(r"too many (connections|clients)|connection slots|max_\w+_conn", re.IGNORECASE)
 
 
 class Session:
@@ -37,6 +42,10 @@ class Session:
             Lakebase(address.endpoint, context.profile, self._connect_seconds) if address.endpoint else None
         )
         self._connection: Connection[Any] | None = None
+        # On a Postgres target, a connection that idles may be the one that dbt needs.
+        self._stays_open = context.profile.get("type") != "postgres"
+        self._has_connected = False
+        self._checks_client = True
 
     def transact(self, work: Callable[[Connection[Any]], T], *, commit: bool = True) -> T:
         """Run `work` in a transaction; if the connection drops, once more on a new one."""
@@ -50,7 +59,11 @@ class Session:
                     raise
                 return self._attempt(work, commit)
         except psycopg.Error as error:
-            raise HodorError(self._explain(error)) from None
+            kind = BusyError if error.sqlstate == _LOCK_NOT_AVAILABLE else HodorError
+            raise kind(self._explain(error)) from None
+        finally:
+            if not self._stays_open:
+                self.close()
 
     def close(self) -> None:
         connection, self._connection = self._connection, None
@@ -60,9 +73,11 @@ class Session:
     def _attempt(self, work: Callable[[Connection[Any]], T], commit: bool) -> T:
         if self._connection is None or self._connection.closed:
             self._connection = self._connect()
+            self._has_connected = True
         connection = self._connection
         with self._time_limit(connection):
             try:
+                self._end_with_client(connection)
                 connection.execute(_SETTINGS, [str(max(1, int(self._seconds * 900))), self._address.role])
                 result = work(connection)
                 if commit:
@@ -71,6 +86,19 @@ class Session:
             finally:
                 with suppress(Exception):
                     connection.rollback()
+
+    def _end_with_client(self, connection: Connection[Any]) -> None:
+        """Have the server end a statement whose client is gone, if it can: not before 14, nor everywhere."""
+        import psycopg
+
+        try:
+            if self._checks_client:
+                connection.execute(_CLIENT_CHECK)
+        except psycopg.Error:
+            if connection.closed:
+                raise
+            self._checks_client = False
+            connection.rollback()
 
     def _connect(self) -> Connection[Any]:
         import psycopg
@@ -90,7 +118,8 @@ class Session:
             timed_out = isinstance(error, psycopg.errors.ConnectionTimeout)
             cause = f"no answer within {self._connect_seconds:g} s" if timed_out else _first_line(error)
             keys = "hodor_endpoint" if self._lakebase else "hodor_host, hodor_user, hodor_password"
-            raise HodorError(
+            may_pass = not timed_out and (self._has_connected or _NO_SLOT.search(cause))
+            raise (BusyError if may_pass else HodorError)(
                 f"Cannot connect to Postgres at {self._address}: {cause}. Check that the server is up, and"
                 f" {keys}, hodor_port, hodor_database and hodor_sslmode."
             ) from None
@@ -147,7 +176,7 @@ class Session:
             "42501": "Have an admin create the table with the output of `dbt-hodor ddl`, and grant this role"
             " USAGE on its schema, and SELECT and INSERT on it (DELETE too, for `prune`).",
             "25006": "The session is read-only: point hodor at the primary, with a role that may write.",
-            "57014": "Check whether another session has locked the table.",
+            _LOCK_NOT_AVAILABLE: "Another session has locked the table.",
         }
         cure = cures.get(error.sqlstate or "", "Check the server and its log.")
         return f"Cannot use {self._location}: {_first_line(error)}. {cure}"

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import time
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hodor import HodorError, Record, SqlStore
+from hodor import BusyError, HodorError, Record, SqlStore
 
 if TYPE_CHECKING:
     from psycopg import Connection
@@ -17,13 +19,15 @@ NODE_HASH = "hashtextextended(node_key, 0)"
 INDEX_KEY = f"project_name, target_name, {NODE_HASH}, built_at_ms desc, recorded_at_ms desc"
 _INDEX_AS_STORED = f"btree ({INDEX_KEY.replace(', 0)', ', (0)::bigint)')})"
 _CREATION_LOCK = int.from_bytes(b"hodor", "big")
+_CREATION_SECONDS = 1.5
 
+# `pg_get_indexdef` locks the index's table. In a `where`, Postgres may call it on every index there is.
 _SURVEY = """
 select n.oid is not null, c.oid is not null,
     (select json_object_agg(attname, format_type(atttypid, null)) from pg_attribute
         where attrelid = c.oid and attnum > 0 and not attisdropped),
-    exists (select from pg_index where indrelid = c.oid and indisvalid
-        and strpos(lower(pg_get_indexdef(indexrelid)), $3) > 0),
+    (select bool_or(strpos(lower(pg_get_indexdef(indexrelid)), $3) > 0) is true
+        from pg_index where indrelid = c.oid and indisvalid),
     c.relkind = 'r' and pg_has_role(c.relowner, 'usage') and has_schema_privilege(n.oid, 'create')
         and not exists (select from pg_class where relnamespace = n.oid and relname = $4::name),
     c.relrowsecurity
@@ -81,11 +85,20 @@ class StateTable:
         """`if not exists` is not enough: it needs the right to create, and fails in a race."""
         from psycopg.errors import DuplicateSchema, UniqueViolation
 
-        survey = self.survey(connection)
-        if survey.has_table and (survey.has_index or not survey.may_index):
+        deadline = time.monotonic() + _CREATION_SECONDS
+        # Not queueing for the lock: all who wait can go on as soon as one has made the table.
+        while not (survey := self.survey(connection)).has_table:
+            if _try_to_lock(connection):
+                break
+            if time.monotonic() > deadline:
+                raise BusyError(f"Cannot create {self.quoted}: another session is creating a state table.")
+            time.sleep(0.05)
+        if not survey.has_table:
+            survey = self.survey(connection)
+        if survey.has_table:
+            if survey.may_index and not survey.has_index and _try_to_lock(connection):
+                self._try_to_index(connection)
             return
-        connection.execute("select pg_advisory_xact_lock($1)", [_CREATION_LOCK])
-        survey = self.survey(connection)
         schema, table, index = self.statements()
         if not survey.has_schema:
             connection.execute("savepoint creating")
@@ -94,10 +107,23 @@ class StateTable:
             except (DuplicateSchema, UniqueViolation):
                 # dbt, which does not take the lock, has just created it for its models.
                 connection.execute("rollback to creating")
-        if not survey.has_table:
-            connection.execute(table)
-        if not survey.has_table or (survey.may_index and not survey.has_index):
-            connection.execute(index)
+        connection.execute(table)
+        connection.execute(index)
+
+    def _try_to_index(self, connection: Connection[Any]) -> None:
+        """Indexing keeps other jobs from writing, and the records can do without it."""
+        from psycopg.errors import LockNotAvailable, QueryCanceled
+
+        ((usual,),) = connection.execute("show statement_timeout")
+        with suppress(LockNotAvailable, QueryCanceled), connection.transaction():
+            connection.execute("set local statement_timeout = '1s'")
+            connection.execute(self.statements()[2])
+            connection.execute("select set_config('statement_timeout', $1, true)", [usual])
+
+
+def _try_to_lock(connection: Connection[Any]) -> bool:
+    ((locked,),) = connection.execute("select pg_try_advisory_xact_lock($1)", [_CREATION_LOCK])
+    return bool(locked)
 
 
 def _quote(name: str) -> str:

@@ -1,0 +1,127 @@
+"""Locks, limits on connections and `kill -9` leave no wait, no failure and no running statement behind."""
+
+import signal
+from contextlib import closing
+
+import pytest
+
+from tests.support.postgres import SLOW_ROWS, new_database, wait_until
+from tests.support.project import Project
+
+# A lock here is never released, and waiting for one would last until this timeout.
+PATIENT = {"HODOR_TIMEOUT_SECONDS": "3600"}
+GENEROUS_SECONDS = 90
+
+
+def sources(*tables):
+    return {"models/sources.yml": {"sources": [{"name": "public", "tables": list(tables)}]}}
+
+
+def limited(tmp_path, limit, of="role", config=None, **profile):
+    """A project whose role is no superuser, for whom no limit holds."""
+    database = new_database()
+    role = database.new_role()
+    database.sql(
+        f"alter database {database.name} owner to {role.user};"
+        f" alter {of} {role.user if of == 'role' else database.name} connection limit {limit}"
+    )
+    target = role.target(hodor_schema="ops", retries=0, **profile)
+    return database, Project(tmp_path, {"prod": target}, config, PATIENT)
+
+
+@pytest.mark.parametrize(("threads", "limit", "of"), [(1, 1, "role"), (4, 4, "role"), (4, 6, "database")])
+def test_a_limit_that_is_just_enough_for_dbt(tmp_path, threads, limit, of):
+    hooks = {"on-run-end": ["create table if not exists public.ended as select 1 as n"]}
+    database, project = limited(tmp_path, limit, of, hooks, threads=threads)
+    # Several schemas, which dbt lists side by side, and builds that overlap.
+    models = {
+        f"m{n}": f"{{{{ config(schema='s{n % 4}', post_hook='select {n}') }}}} select {n} as n"
+        + " from (select count(*) from generate_series(1, 1000000)) as slowly" * (n < threads)
+        for n in range(10)
+    }
+    project.write({f"models/{name}.sql": sql for name, sql in models.items()})
+    for mode, action in (("shadow", "build"), ("on", "reuse")):
+        run = project.dbt("run", HODOR_MODE=mode)
+        assert (run.exit_code, run.warnings) == (0, []), run.output
+        assert {run.actions[name] for name in models} == {action}, run.output
+    assert database.sql("select count(*) from ops.hodor_state") == [(2 * len(models),)]
+    assert database.sql("table ended") == [(1,)]
+
+
+def test_a_node_that_holds_the_only_connection_builds(tmp_path):
+    _, project = limited(tmp_path, 1, threads=1)
+    asking = "{% if execute %}{% do run_query('select 1') %}{% endif %} select n from {{ ref('a') }}"
+    project.write({"models/a.sql": "select 1 as n"} | {f"models/m{n}.sql": asking for n in range(3)})
+    for _ in range(2):
+        done = project.start("run").finish(GENEROUS_SECONDS)
+        assert done.exit_code == 0 and "dbt-hodor warning" not in done.output, done.output
+    assert "REUSED" in done.output
+
+
+def test_a_scan_gives_its_connection_to_dbt(tmp_path):
+    database, project = limited(tmp_path, 1, threads=1)
+    database.sql(f"create table slow as {SLOW_ROWS}; grant select on slow to public")
+    # The scan is begun ahead of a node that is then skipped, so nothing ever waits for it.
+    project.write(
+        sources({"name": "slow"})
+        | {
+            "models/a.sql": "select 1 as n",
+            "models/b.sql": "select n / 0 as n from {{ ref('a') }}",
+            "models/c.sql": "select 1 as n from {{ ref('b') }}, {{ source('public', 'slow') }}",
+        }
+    )
+    done = project.start("run").finish(GENEROUS_SECONDS)
+    assert "PASS=1" in done.output and "division by zero" in done.output, done.output
+    assert database.sql("select count(*) from ops.hodor_state") == [(2,)]
+    wait_until(lambda: not database.running_on("slow"), 15)
+
+
+def test_locks_of_a_stranger_and_of_the_node_itself(tmp_path):
+    database = new_database()
+    database.sql(
+        "create table other (id int primary key); create table own as select 1 as n;"
+        " create table secured as select 1 as n; alter table secured enable row level security;"
+        " create table free as select 1 as n"
+    )
+    project = Project(tmp_path, {"prod": database.target(hodor_schema="ops")}, env=PATIENT)
+    reload = "{{% if execute %}}{{% do run_query('truncate {0}; insert into {0} values (2)') %}}{{% endif %}}"
+    project.write(
+        sources({"name": "own"}, {"name": "free"}, {"name": "secured", "config": {"loaded_at_field": "n"}})
+        | {
+            f"models/from_{name}.sql": reload.format(f"public.{name}") * (name != "free")
+            + f" select n from {{{{ source('public', '{name}') }}}}"
+            for name in ("own", "secured", "free")
+        }
+    )
+    with closing(database.connect()) as stranger:
+        stranger.execute("truncate other")
+        for _ in range(2):
+            done = project.start("run").finish(GENEROUS_SECONDS)
+            assert done.exit_code == 0 and "dbt-hodor warning" not in done.output, done.output
+    assert database.sql("select unique_id from ops.hodor_state where action = 'reuse'") == [
+        ("model.shop.from_free",)
+    ]
+    assert database.sql("table analytics.from_own union all table analytics.from_secured") == [(2,), (2,)]
+
+
+def test_kill_9_ends_a_scan_and_a_loaded_at_query(tmp_path):
+    database = new_database()
+    database.sql(
+        f"create table slow as {SLOW_ROWS};"
+        " create table secured as select 1 as n; alter table secured enable row level security"
+    )
+    project = Project(tmp_path, {"prod": database.target(hodor_schema="ops")}, env=PATIENT)
+    sleepy = {"loaded_at_query": "select now() from public.secured, pg_sleep(600)"}
+    project.write(
+        sources({"name": "slow"}, {"name": "secured", "config": sleepy})
+        | {
+            f"models/from_{n}.sql": f"select n from {{{{ source('public', '{n}') }}}}"
+            for n in ("slow", "secured")
+        }
+    )
+    running = project.start("run")
+    wait_until(lambda: database.running_on("slow") and database.running_on("secured"))
+    running.signal(signal.SIGKILL)
+    running.finish()
+    others = "select 1 from pg_stat_activity where datname = current_database() and application_name ~ 'dbt'"
+    wait_until(lambda: not database.sql(others), 15)
