@@ -11,6 +11,18 @@ def table_types(workspace, catalog, schema):
     )
 
 
+def tags(workspace, catalog, schema):
+    """Each tag, as its table, its column or "", its name and its value."""
+    where = f"where catalog_name = '{catalog}' and schema_name = '{schema}'"
+    return {
+        row
+        for view, column in (("table_tags", "''"), ("column_tags", "column_name"))
+        for row in workspace.sql(
+            f"select table_name, {column}, tag_name, tag_value from system.information_schema.{view} {where}"
+        )
+    }
+
+
 def contents(workspace, catalog, schema):
     """Each relation's columns and rows."""
     columns = {}

@@ -1,7 +1,7 @@
 """A schema to make tables in, and a probe to look at them."""
 
 from hodor import Relation, Table
-from tests.databricks.contents import table_types
+from tests.databricks.contents import table_types, tags
 
 ROWS = "select 1 as id, 'a' as label union all select 2, 'b'"
 
@@ -32,6 +32,9 @@ class Schema:
         (state,) = self.states(name)
         assert isinstance(state, Table), state
         return state.version
+
+    def tags(self):
+        return tags(self._workspace, *self._namespace)
 
     def catalog(self):
         return table_types(self._workspace, *self._namespace)

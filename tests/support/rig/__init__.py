@@ -6,7 +6,8 @@
 
 Sail runs the SQL on real Delta tables, and delta-rs reads their history. It has the catalogs `main`, `ci`
 and `hive_metastore`. It enforces no grant, mask or filter, and its commits are not exactly Databricks':
-a table build logs as `WRITE`, and a `MERGE` that changes nothing commits nothing.
+a table build logs as `WRITE`, and a `MERGE` that changes nothing commits nothing. It refuses to
+drop the source of a shallow clone without FORCE, as only some workspaces do.
 
 Extend it by following Databricks' documentation, never by what hodor happens to send.
 """

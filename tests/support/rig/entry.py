@@ -23,6 +23,8 @@ class Entry:
     borrowed_files: tuple = ()
     row_filter: str | None = None
     masks: dict = field(default_factory=dict)
+    tags: dict = field(default_factory=dict)
+    """By column, which is None for the table's own, and name."""
 
     def schema(self):
         return DeltaLog(self.path).schema() if self.path else self.view_schema

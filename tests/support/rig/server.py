@@ -10,6 +10,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from tests.support.rig import oauth
 from tests.support.rig.identity import HTTP_PATH, LAKEBASE_ENDPOINT, TOKEN, USER
 from tests.support.rig.workspace import Workspace
 
@@ -29,6 +30,8 @@ class Handler(BaseHTTPRequestHandler):
         if status == 503:
             self.send_header("Retry-After", "1")
             self.send_header("X-Thriftserver-Error-Message", reply["error_code"])
+        if not isinstance(reply, bytes):
+            self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -37,8 +40,8 @@ class Handler(BaseHTTPRequestHandler):
         self.do_POST()
 
     def _route(self, workspace, path, request):
-        if path == "/.well-known/databricks-config":
-            return 200, {"host_type": "workspace", "workspace_id": "1"}
+        if answer := oauth.route(path, self.headers, request):
+            return answer
         if self.headers.get("Authorization") != f"Bearer {TOKEN}":
             return 401, {"error_code": "UNAUTHENTICATED", "message": "Invalid access token."}
         if path == HTTP_PATH:

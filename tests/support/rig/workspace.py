@@ -118,7 +118,7 @@ class Workspace:
             for name in names:
                 key = self._engine.key(name)
                 path = shutil.copytree(original.path, self._engine.new_path(key))
-                self._engine.register(key, replace(original, path=path))
+                self._engine.register(key, replace(original, path=path, tags={}))
 
     def location(self, table):
         with self._lock:

@@ -2,6 +2,6 @@
 
 # `clones` comes before `create`, whose CREATE TABLE would also match a clone.
 from tests.support.rig.statements import clones  # isort: skip
-from tests.support.rig.statements import alter, create, describe, history, routines, writes
+from tests.support.rig.statements import alter, create, describe, history, routines, tags, writes
 
-__all__ = ["alter", "clones", "create", "describe", "history", "routines", "writes"]
+__all__ = ["alter", "clones", "create", "describe", "history", "routines", "tags", "writes"]

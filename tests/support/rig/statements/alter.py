@@ -85,8 +85,10 @@ def set_properties(engine, name, pairs):
     _commit_metadata(engine, name, "SET TBLPROPERTIES", configuration=properties)
 
 
-@handles(rf"alter table {NAME} cluster by.*")
-def cluster_by(engine, name):
+@handles(rf"alter table {NAME} cluster by\s*(.*)")
+def cluster_by(engine, name, columns):
+    if columns.lower() == "auto" and engine.find(name).table_type != "MANAGED":
+        raise SqlError("[CLUSTER_BY_AUTO_UNSUPPORTED_TABLE_TYPE_ERROR] It is only for managed tables.")
     engine.log(name).commit("CLUSTER BY")
 
 

@@ -17,6 +17,8 @@ def clone(engine, replace, name, depth, source_name, version):
         raise SqlError("[ROW_LEVEL_SECURITY_FEATURE_NOT_SUPPORTED.TABLE_CLONE_SOURCE] It cannot be cloned.")
     if shallow and source.table_type != "MANAGED":
         raise SqlError("[CANNOT_SHALLOW_CLONE_NESTED] Only a managed table has managed shallow clones.")
+    if old and (old.row_filter or old.masks):
+        raise SqlError("[ROW_LEVEL_SECURITY_FEATURE_NOT_SUPPORTED.TABLE_CLONE_TARGET] It cannot be replaced.")
     if old and (old.view_text or not replace):
         raise SqlError(
             f"[TABLE_OR_VIEW_ALREADY_EXISTS] Cannot create {quote(key)} because it already exists."
@@ -49,7 +51,7 @@ def clone(engine, replace, name, depth, source_name, version):
             *({"add": file} for file in snapshot.files.values()),
         ],
     )
-    entry = Entry(path=log.path)
+    entry = Entry(path=log.path, tags=old.tags if old else {})
     if shallow:
         entry.table_type, entry.cloned_from = "MANAGED_SHALLOW_CLONE", source.path
         entry.borrowed_files = tuple(links.values())

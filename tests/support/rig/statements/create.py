@@ -76,11 +76,15 @@ def create_table(engine, replace, if_missing, name, clauses, query):
     engine.register(key, entry)
 
 
-@handles(rf"drop (table|view) (if exists )?{NAME}")
-def drop(engine, kind, if_exists, name):
+@handles(rf"drop (table|view) (if exists )?{NAME}( force)?")
+def drop(engine, kind, if_exists, name, force):
     key = engine.key(name)
     if key in engine.relations and bool(engine.relations[key].view_text) != (kind.lower() == "view"):
         raise SqlError(f"[WRONG_COMMAND_FOR_OBJECT_TYPE] {quote(key)} is not a {kind}.")
+    # As in a workspace that enforces drop-time protection for shallow clones.
+    path = key in engine.relations and engine.relations[key].path
+    if path and not force and any(other.cloned_from == path for other in engine.relations.values()):
+        raise SqlError(f"[CANNOT_DROP_BASE_TABLE_REFERENCED_BY_SHALLOW_CLONE] {quote(key)} has clones.")
     if key[:2] in engine.schemas or not if_exists:
         engine.run(f"drop {kind} {if_exists or ''}{name}")
     if key in engine.relations:

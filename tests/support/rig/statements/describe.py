@@ -46,6 +46,10 @@ def _relation_rows(view, key, entry):
         yield from ((*key[:2], *mask) for mask in entry.masks.items())
     elif view == "row_filters" and entry.row_filter:
         yield *key[:2], entry.row_filter
+    elif view == "table_tags":
+        yield from ((tag, value) for (column, tag), value in entry.tags.items() if column is None)
+    elif view == "column_tags":
+        yield from ((column, tag, value) for (column, tag), value in entry.tags.items() if column)
 
 
 @handles(r"(select\b.*\bfrom \S+\.`?information_schema`?\..*)")
@@ -69,6 +73,15 @@ def information_schema(engine, sql):
 def show_schemas(engine, catalog, pattern):
     names = [name for owner, name in sorted(engine.schemas) if owner == unquote(catalog).lower()]
     return _result("databaseName", [(name,) for name in names if _like(pattern or "*", name)])
+
+
+@handles(rf"show system functions(?: in {NAME})?")
+def show_system_functions(engine, schema):
+    # Spark looks the schema up, although no built-in is in it.
+    namespace = engine.key(schema, 2) if schema else (engine.session.catalog, engine.session.schema)
+    if namespace[0] == HIVE or namespace[1] != "information_schema":
+        engine.require_schema(namespace)
+    return engine.run("show system functions")
 
 
 @handles(rf"show table extended in {NAME} like {STRING}")
