@@ -3,7 +3,10 @@
 import os
 import socket
 import uuid
+import webbrowser
 from contextlib import closing
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -13,6 +16,7 @@ from tests.postgres.twins import assert_no_secret
 from tests.support.postgres import HOST, shared_server
 from tests.support.project import DUCKDB_TARGETS, Project
 from tests.support.rig import LAKEBASE_ENDPOINT, TOKEN, USER, Rig
+from tests.support.rig.identity import CLIENT_ID, CLIENT_SECRET, ENTRA_SECRET, ID_TOKEN, REFRESH_TOKEN
 
 pytest.importorskip("databricks.sdk", reason="Lakebase needs databricks-sdk")
 
@@ -93,6 +97,87 @@ def test_a_databricks_target_lends_its_login(lakebase, monkeypatch, unset):
     with lakebase.store(profile=lakebase.rig.target("main", "sales")) as store:
         store.append([written := record(1)])
         assert list(store.latest(SCOPE, 0)) == [written]
+
+
+@pytest.fixture
+def browsers(lakebase, monkeypatch, tmp_path):
+    """Leaves the login to the target, with Entra on loopback. Lists the pages opened in a browser."""
+    from databricks.sdk import config, environments, oauth
+
+    for name in [name for name in os.environ if name.startswith("ARM_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.delenv("DATABRICKS_HOST")
+    monkeypatch.delenv("DATABRICKS_TOKEN")
+    monkeypatch.setenv("ARM_TENANT_ID", "tenant")
+    entra = f"https://{lakebase.rig.host}/entra/"
+    cloud = replace(environments.ENVIRONMENTS["PUBLIC"], active_directory_endpoint=entra)
+    monkeypatch.setattr(config.Config, "arm_environment", cloud)
+    monkeypatch.setattr(oauth.TokenCache, "BASE_PATH", str(tmp_path / "logins"))
+    opened = []
+
+    def open_page(url):
+        opened.append(url)
+        raise RuntimeError("A browser was opened.")
+
+    monkeypatch.setattr(webbrowser, "open_new", open_page)
+    return opened
+
+
+def store_with(lakebase, **login):
+    return lakebase.store(profile=lakebase.rig.target("main", "sales", token=None, **login))
+
+
+@pytest.mark.parametrize(
+    "login",
+    [
+        {"client_id": CLIENT_ID, "client_secret": CLIENT_SECRET},
+        {"azure_client_id": CLIENT_ID, "azure_client_secret": ENTRA_SECRET},
+        {"client_id": CLIENT_ID, "client_secret": ENTRA_SECRET},
+        {"client_id": CLIENT_ID, "auth_type": "env-oidc"},
+        {"client_id": CLIENT_ID, "auth_type": "file-oidc", "oidc_token_filepath": "id_token"},
+    ],
+    ids=["oauth", "entra", "entra under the old keys", "env-oidc", "file-oidc"],
+)
+def test_each_login_of_a_job_is_lent(lakebase, browsers, monkeypatch, tmp_path, login):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "id_token").write_text(ID_TOKEN)
+    if login.get("auth_type") == "env-oidc":
+        monkeypatch.setenv("DATABRICKS_OIDC_TOKEN", ID_TOKEN)
+    with store_with(lakebase, **login) as store:
+        store.append([written := record(1)])
+        assert list(store.latest(SCOPE, 0)) == [written]
+
+
+def test_a_refused_entra_secret_is_never_shown(lakebase, browsers):
+    login = {"azure_client_id": CLIENT_ID, "azure_client_secret": "dummy-wrong-secret"}
+    with store_with(lakebase, **login) as store, pytest.raises(HodorError, match="invalid_client") as caught:
+        store.latest(SCOPE, 0)
+    assert "dummy-wrong-secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("hours_left", [1, -1])
+def test_a_browser_login_comes_from_the_sdks_cache(lakebase, browsers, monkeypatch, hours_left):
+    from databricks.sdk import config, oauth
+
+    expiry = datetime.now() + timedelta(hours=hours_left)
+    token = oauth.Token(TOKEN if hours_left > 0 else "dummy-expired", "Bearer", REFRESH_TOKEN, expiry)
+    session = oauth.SessionCredentials(token, "", "dbt-databricks")
+    with monkeypatch.context() as person:
+        person.setattr(oauth.Consent, "launch_external_browser", lambda consent: session)
+        person.setattr(session, "token", lambda: token)
+        config.Config(host=lakebase.rig.host, client_id="dbt-databricks", auth_type="external-browser")
+    with store_with(lakebase, auth_type="oauth") as store:
+        assert list(store.latest(SCOPE, 0)) == []
+    assert browsers == []
+
+
+@pytest.mark.parametrize("asked_by", ["target", "environment"])
+def test_no_browser_is_opened(lakebase, browsers, monkeypatch, asked_by):
+    if asked_by == "environment":
+        monkeypatch.setenv("DATABRICKS_AUTH_TYPE", "external-browser")
+    with store_with(lakebase, auth_type="oauth") as store, pytest.raises(HodorError) as caught:
+        store.latest(SCOPE, 0)
+    assert browsers == [] and "dbt debug" in str(caught.value)
 
 
 def test_the_targets_token_goes_to_no_other_workspace(lakebase, monkeypatch):

@@ -19,7 +19,13 @@ _INSTALL = (
     ' "dbt-hodor[lakebase] @ git+<repository URL>#subdirectory=packages/dbt-hodor".'
     " The dbt-hodor on PyPI is another project."
 )
-_LOGIN_VARIABLES = ("CONFIG_PROFILE", "TOKEN", "CLIENT_ID")
+_SECRET_KEYS = ("token", "client_secret", "azure_client_secret")
+_SECRET_VARIABLES = (
+    "DATABRICKS_TOKEN",
+    "DATABRICKS_CLIENT_SECRET",
+    "DATABRICKS_OIDC_TOKEN",
+    "ARM_CLIENT_SECRET",
+)
 
 
 class Lakebase:
@@ -27,7 +33,7 @@ class Lakebase:
         self._endpoint = endpoint
         self._profile = profile
         self._timeout_seconds = timeout_seconds
-        self._client: WorkspaceClient | None = None
+        self._logged_in: tuple[WorkspaceClient, str] | None = None
         self._place: dict[str, str] = {}
 
     def login(self) -> dict[str, str]:
@@ -59,41 +65,20 @@ class Lakebase:
         )
 
     def _ask(self) -> dict[str, str]:
-        from databricks.sdk import WorkspaceClient
+        from hodor_postgres.store.workspace_login import log_in
 
-        client = self._client = self._client or WorkspaceClient(**self._login_of_target())
+        client, user = self._logged_in = self._logged_in or log_in(self._profile)
         if not self._place:
             status = client.postgres.get_endpoint(self._endpoint).status
             if not (status and status.hosts and status.hosts.host):
                 raise LookupError("the endpoint has no host yet")
-            self._place = {"host": status.hosts.host, "user": client.current_user.me().user_name or ""}
+            self._place = {"host": status.hosts.host, "user": user}
         token = client.postgres.generate_database_credential(self._endpoint).token
         return self._place | {"password": token or ""}
-
-    def _login_of_target(self) -> dict[str, Any]:
-        """A Databricks target's own login, unless the environment has another for the SDK."""
-        profile = self._profile
-        if profile.get("type") != "databricks" or _environment_has_a_login(str(profile.get("host") or "")):
-            return {}
-        if profile.get("token"):
-            return {"host": profile.get("host"), "token": profile["token"], "auth_type": "pat"}
-        if profile.get("client_secret"):
-            return {key: profile.get(key) for key in ("host", "client_id", "client_secret")}
-        return {"host": profile.get("host")}
 
     def _without_secrets(self, error: BaseException) -> str:
         # The SDK appends the whole response, which may hold a token, to one that it cannot parse.
         text = " ".join(str(error).partition("This is likely a bug")[0].split()) or type(error).__name__
-        for key in ("token", "client_secret"):
-            for secret in (self._profile.get(key), os.environ.get(f"DATABRICKS_{key.upper()}")):
-                text = text.replace(str(secret), "***") if secret else text
+        for secret in (*map(self._profile.get, _SECRET_KEYS), *map(os.environ.get, _SECRET_VARIABLES)):
+            text = text.replace(str(secret), "***") if secret else text
         return text.rstrip(".")
-
-
-def _environment_has_a_login(target_host: str) -> bool:
-    """Profiles often take their own host from DATABRICKS_HOST, and their token from elsewhere."""
-    host = os.environ.get("DATABRICKS_HOST")
-    if not host:
-        return bool(os.environ.get("DATABRICKS_CONFIG_PROFILE"))
-    hosts = {name.strip().lower().removeprefix("https://").rstrip("/") for name in (host, target_host)}
-    return len(hosts) > 1 or any(os.environ.get(f"DATABRICKS_{name}") for name in _LOGIN_VARIABLES)
