@@ -17,10 +17,12 @@ FILES = {
     "models/priced.sql": "select id, amount * rate as price"
     " from {{ ref('orders') }} join {{ ref('rates') }} using (id)",
     "models/totals.sql": "select sum(amount) as total from {{ ref('orders') }}",
-    "models/ledger.sql": "{{ config(materialized='incremental', unique_key='id') }}"
+    "models/ledger.sql": "{{ config(materialized='incremental', unique_key='id',"
+    " state={'pre_clone': 'if_missing', 'lag_tolerance': '0s'}) }}"
     " select id, price from {{ ref('priced') }}",
     "snapshots/prices.sql": "{% snapshot prices %}"
-    "{{ config(unique_key='id', strategy='check', check_cols='all', state={'lag_tolerance': '0s'}) }}"
+    "{{ config(unique_key='id', strategy='check', check_cols='all',"
+    " state={'pre_clone': 'if_missing', 'lag_tolerance': '0s'}) }}"
     " select id, price from {{ ref('priced') }} {% endsnapshot %}",
     "tests/no_free_orders.sql": "select * from {{ ref('orders') }} where amount = 0",
 }
