@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+from dbt.adapters.catalogs import DbtCatalogIntegrationNotFoundError
+from dbt.adapters.factory import FACTORY
 from dbt.version import __version__ as dbt_version
 
 from hodor.dbt.macros import Materialization
+from hodor.hashing import digest
 from hodor.node import Strategy
 
 # Labels, and the location, which is the record's key. Every other key counts, known or not.
@@ -71,6 +75,8 @@ def build_config(node: Any, materialization: Materialization) -> dict[str, Any]:
     # Adapters put masks and tags on columns.
     if extras := {c.name: (c._extra, c.config._extra) for c in columns if c._extra or c.config._extra}:
         config["column config"] = extras
+    if catalog := _catalog_hash(config.get("catalog_name") or config.get("catalog")):
+        config["catalogs.yml"] = catalog
     if node.resource_type == "test":
         config["store_failures"] = bool(node.should_store_failures)
     return config
@@ -126,6 +132,20 @@ def strategy(config: dict[str, Any], materialization: Materialization, default: 
     if not config.get("unique_key") or name in ("append", "replace_where"):
         return "append"
     return "merge" if name == "merge" else "delete+insert"
+
+
+def _catalog_hash(name: object) -> str:
+    """Of the catalog's definition, which may hold secrets. Empty if there is none of that name."""
+    if not isinstance(name, str):
+        return ""
+    definitions = []
+    for adapter in FACTORY.adapters.values():
+        # dbt-databricks folds the name's case, and other adapters don't.
+        for spelling in dict.fromkeys([name, name.casefold()]):
+            with suppress(DbtCatalogIntegrationNotFoundError):
+                definition = vars(adapter.get_catalog_integration(spelling))
+                definitions.append({k: v for k, v in definition.items() if k != "catalog_database"})
+    return digest(definitions) if definitions else ""
 
 
 def _strings(value: object) -> Iterator[str]:
