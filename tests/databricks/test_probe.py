@@ -1,5 +1,6 @@
 import re
 import time
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +12,25 @@ from tests.databricks.tables import Schema
 
 COLUMNS = (Column("id", "int"), Column("label", "string"))
 NO_ROWS = {"numFiles": "0", "numOutputRows": "0", "numOutputBytes": "0"}
+
+
+class Session:
+    """A warehouse on a session of its own, since a process has only one dbt adapter."""
+
+    adapter_type = "databricks"
+
+    def __init__(self, target):
+        from databricks import sql
+
+        self.profile = target
+        place = {"catalog": target["catalog"], "schema": target["schema"]}
+        login = (target["host"], target["http_path"], target["token"])
+        self._connection = sql.connect(*login, **place, **target["connection_parameters"])
+        self.close = self._connection.close
+
+    def query(self, statement):
+        with self._connection.cursor() as cursor:
+            return [tuple(row) for row in cursor.execute(statement).fetchall()]
 
 
 class TestDatabricksProbe(ProbeContract):
@@ -81,6 +101,19 @@ def test_only_an_overwrite_with_no_rows_is_a_change(schema, rig):
     rig.commit(f"{schema.name}.t", "MERGE", {"numTargetRowsUpdated": "0", "numSourceRows": "2"})
     assert schema.version("t") == before
     rig.commit(f"{schema.name}.t", "WRITE", NO_ROWS, {"mode": "Overwrite"}, empties=True)
+    assert schema.version("t") != before
+
+
+def test_a_stream_that_wrote_no_rows_is_a_change_only_in_complete_mode(schema, rig):
+    schema.create("t")
+    before, table = schema.version("t"), f"{schema.name}.t"
+    nothing = {"numOutputRows": "0", "numAddedFiles": "0", "numRemovedFiles": "0"}
+    rig.commit(table, "STREAMING UPDATE", nothing, {"outputMode": "Append"})
+    rig.commit(table, "COPY INTO", NO_ROWS | {"numSkippedCorruptFiles": "1"})
+    for operation in ("ROW TRACKING BACKFILL", "CHANGE COLUMNS", "DROP FEATURE", "OPTIMIZE CHECKPOINT"):
+        rig.commit(table, operation)
+    assert schema.version("t") == before
+    rig.commit(table, "STREAMING UPDATE", nothing, {"outputMode": "Complete"}, empties=True)
     assert schema.version("t") != before
 
 
@@ -201,6 +234,19 @@ def test_an_unreadable_table_spoils_no_other(schema, rig, error, most_statements
     assert len(rig.take_statements()) <= most_statements
 
 
+@pytest.mark.parametrize("catalog", ["main", "hive_metastore"])
+def test_a_batch_that_takes_too_long_is_cancelled_and_handed_back(workspace, databricks, rig, catalog):
+    hurried = SimpleNamespace(
+        adapter_type="databricks", profile={}, timeout_seconds=1, query_within=databricks.query_within
+    )
+    schema = Schema(workspace, hodor_probe(hurried), catalog)
+    schema.create("quick", "slow")
+    rig.delay(r"describe history \S+`slow`|show table extended", 120)
+    with pytest.raises(TimeoutError):
+        schema.states("quick", "slow")
+    assert rig.running() == [] and len(rig.take_statements()) <= 2
+
+
 def test_a_failing_warehouse_is_not_asked_once_for_each_table(probe, rig):
     rig.fail(".", "The warehouse is stopped.")
     relations = [Relation("main", "default", f"t{n}") for n in range(probe.batch_size)]
@@ -209,7 +255,7 @@ def test_a_failing_warehouse_is_not_asked_once_for_each_table(probe, rig):
     assert len(rig.take_statements()) < len(relations) / 2
 
 
-def test_1000_unchanged_tables_take_at_most_50_statements(schema, probe, databricks, rig):
+def test_1000_unchanged_tables_take_at_most_37_statements(schema, probe, databricks, rig):
     relations = [schema[f"t{n}"] for n in range(1000)]
     schema.create("t0")
     rig.copy(f"{schema.name}.t0", list(map(str, relations[1:])))
@@ -220,14 +266,13 @@ def test_1000_unchanged_tables_take_at_most_50_statements(schema, probe, databri
 
     probe.environment()
     store.latest(scope, 0)
-    probe.functions(["abs"])
-    probe.functions(["nvl"])
+    probe.functions(["abs", "nvl"])
     states = {}
     for start in range(0, len(relations), probe.batch_size):
         states |= probe.inspect(relations[start : start + probe.batch_size])
-    store.append([Record(str(r), "run", 1, *scope, *"abcdefgh") for r in relations])
+    store.append([Record(str(r), "run", 1, *scope, *"abcdefgh") for r in relations[:20]])
     assert [type(states[relation]) for relation in relations] == [Table] * 1000
-    assert len(rig.take_statements()) <= 50
+    assert len(rig.take_statements()) <= 37
     rig.sql(f"drop schema {schema.name} cascade")
 
 
@@ -256,10 +301,29 @@ def test_functions(schema, probe):
     assert probe.functions(names)["hodor_twice"].definition != twice.definition
 
 
-def test_a_function_of_another_owner_is_opaque_even_under_a_built_in_name(schema, probe, rig):
-    schema.sql("create function @soundex(s string) returns string return s")
-    schema.sql("alter function @soundex owner to someone")
-    assert probe.functions(["soundex"])["soundex"].opaque
+def test_another_owners_function_does_not_hide_a_built_in(schema, probe, rig):
+    expected = {
+        "soundex": Function(bare_only=True),
+        "shuffle": Function(bare_only=True, volatile=True),
+    }
+    for name in (*expected, "hodor_theirs"):
+        schema.sql(f"create function @{name}(s string) returns string return s")
+        schema.sql(f"alter function @{name} owner to someone")
+    assert probe.functions(list(expected)) == expected
+    assert probe.functions(["hodor_theirs"])["hodor_theirs"].opaque
+    rig.sql(f"drop schema {schema.name} cascade")
+
+
+@pytest.mark.parametrize("catalog", ["main", "hive_metastore"])
+def test_built_ins_are_known_before_the_targets_schema_exists(workspace, rig, catalog):
+    session = Session(workspace.target(catalog, "absent"))
+    with closing(session):
+        assert hodor_probe(session).functions(["levenshtein"]) == {"levenshtein": Function()}
+
+
+def test_without_the_list_of_built_ins_only_bare_common_names_are_known(probe, rig):
+    rig.fail("show system functions")
+    assert probe.functions(["sum", "vat"]) == {"sum": Function(bare_only=True)}
 
 
 def test_without_the_catalog_of_functions_only_bare_common_names_are_known(probe, rig):

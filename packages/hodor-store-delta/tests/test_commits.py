@@ -15,6 +15,7 @@ ZERO_MERGE = {
     "executionTimeMs": "912",
 }
 ZERO_WRITE = {"numFiles": "0", "numOutputRows": "0", "numOutputBytes": "0"}
+ZERO_STREAM = {"numAddedFiles": "0", "numRemovedFiles": "0", "numOutputRows": "0"}
 ZERO_DELETE = {"numRemovedFiles": "0", "numDeletedRows": "0", "numCopiedRows": "0"}
 
 NO_CHANGE = [
@@ -23,7 +24,8 @@ NO_CHANGE = [
         for operation in (
             *("OPTIMIZE", "VACUUM START", "VACUUM END", "ANALYZE", "COMPUTE STATS", "SET TBLPROPERTIES"),
             *("UNSET TBLPROPERTIES", "ADD CONSTRAINT", "DROP CONSTRAINT", "UPGRADE PROTOCOL", "SET TAGS"),
-            *("UNSET TAGS", "CLUSTER BY", "REORG", "CHANGE COLUMN"),
+            *("UNSET TAGS", "CLUSTER BY", "REORG", "CHANGE COLUMN", "CHANGE COLUMNS", "DROP FEATURE"),
+            *("ROW TRACKING BACKFILL", "ROW TRACKING UNBACKFILL", "OPTIMIZE CHECKPOINT"),
         )
     ),
     ("FSCK", None, {"numRemovedFiles": "0"}),
@@ -32,6 +34,8 @@ NO_CHANGE = [
     ("DELETE", None, ZERO_DELETE),
     ("UPDATE", None, {"numUpdatedRows": 0, "numAddedFiles": 0}),
     ("WRITE", "Append", ZERO_WRITE),
+    ("STREAMING UPDATE", "Append", ZERO_STREAM),
+    ("COPY INTO", None, ZERO_WRITE),
     ("WRITE", "Append", {"num_added_rows": "0", "num_added_files": "0", "execution_time_ms": "3"}),
 ]
 CHANGE = [
@@ -46,6 +50,12 @@ CHANGE = [
     ("WRITE", "Append", {"num_added_rows": "2", "num_removed_files": "0"}),
     ("WRITE", "Overwrite", ZERO_WRITE),
     ("WRITE", None, ZERO_WRITE),
+    *(("STREAMING UPDATE", "Append", ZERO_STREAM | {name: "1"}) for name in ZERO_STREAM),
+    *(("STREAMING UPDATE", mode, ZERO_STREAM) for mode in ("Complete", "Update", None)),
+    ("STREAMING UPDATE", "Append", {}),
+    ("COPY INTO", None, ZERO_WRITE | {"numOutputRows": "3"}),
+    ("COPY INTO", None, {"numSkippedCorruptFiles": "0"}),
+    ("REPLACE COLUMNS", None, {}),
     ("CREATE OR REPLACE TABLE AS SELECT", None, ZERO_WRITE),
     ("CLONE", None, {"numRemovedFiles": "0"}),
     ("RESTORE", None, {"numRemovedFiles": "0"}),

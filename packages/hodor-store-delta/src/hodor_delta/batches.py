@@ -19,7 +19,10 @@ _MOST_FAILURES = 24
 def read_isolating(
     relations: Sequence[Relation], read: Callable[[Sequence[Relation]], Mapping[Relation, T]], what: str
 ) -> dict[Relation, T | Unknown]:
-    """Call `read` on all. When it raises, leave out the one that the error names, or else halve."""
+    """Call `read` on all. When it raises, leave out the one that the error names, or else halve.
+
+    A timeout leaves no time for that. It is passed on, and hodor then asks about each relation alone.
+    """
     found: dict[Relation, T | Unknown] = {}
     waiting = deque([relations] if relations else [])
     failures = 0
@@ -27,6 +30,8 @@ def read_isolating(
         batch = waiting.popleft()
         try:
             found.update(read(batch))
+        except TimeoutError:
+            raise
         except Exception as error:
             failures += 1
             unknown = Unknown(f"{what} cannot be read: {reason(error)}")

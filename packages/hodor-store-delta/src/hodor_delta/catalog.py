@@ -150,6 +150,8 @@ def _list_hive(
         pattern = "*"
     try:
         rows = warehouse.query(f"show table extended in {quote(namespace)} like '{pattern}'")
+    except TimeoutError:
+        raise
     except Exception as error:
         unknown = Unknown(f"its catalog entry cannot be read: {reason(error)}")
         return dict.fromkeys(relations, Missing() if is_absent(error) else unknown)

@@ -21,10 +21,16 @@ _MAINTENANCE = {
     "UNSET TAGS",
     "CLUSTER BY",
     "REORG",
-    # The log does not say whether this set a comment or a type, so a version also covers the columns.
+    "DROP FEATURE",
+    "ROW TRACKING BACKFILL",
+    "ROW TRACKING UNBACKFILL",
+    "OPTIMIZE CHECKPOINT",
+    # The log does not say whether these set a comment or a type, so a version also covers the columns.
     "CHANGE COLUMN",
+    "CHANGE COLUMNS",
 }
-_ROW_EDITS = {"MERGE", "UPDATE", "DELETE"}
+_ROW_EDITS = {"MERGE", "UPDATE", "DELETE", "COPY INTO"}
+_WRITES_WITH_A_MODE = {"WRITE", "STREAMING UPDATE"}
 # In lower case without underscores, which makes Databricks' and delta-rs' names for a metric the same.
 _CHANGE_METRICS = {
     "numoutputrows",
@@ -72,8 +78,10 @@ def changed_rows(commit: Commit) -> bool:
     metrics = _read_metrics(commit.metrics)
     if operation == "FSCK":
         return metrics.get("numremovedfiles", metrics.get("filesremoved")) not in ("0", "[]")
-    # An overwrite with no rows can log nothing but zeros, and empties the table.
-    if operation in _ROW_EDITS or (operation == "WRITE" and (commit.mode or "").lower() == "append"):
+    # With no rows, an overwrite or a stream in complete mode can log only zeros, and empties the table.
+    if operation in _ROW_EDITS or (
+        operation in _WRITES_WITH_A_MODE and (commit.mode or "").lower() == "append"
+    ):
         counted = metrics.keys() & (_CHANGE_METRICS | _FILE_METRICS)
         return _CHANGE_METRICS.isdisjoint(counted) or any(metrics[name] != "0" for name in counted)
     return True

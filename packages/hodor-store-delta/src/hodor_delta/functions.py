@@ -65,8 +65,13 @@ class _Routine(NamedTuple):
         return self.catalog != session_catalog and _READS_WITHOUT_A_CATALOG.search(self.query) is not None
 
 
-def list_built_ins(warehouse: Warehouse) -> frozenset[str]:
-    return frozenset(_GRAMMAR | {row[0].lower() for row in warehouse.query("show system functions")})
+def list_built_ins(warehouse: Warehouse, *, in_hive: bool) -> frozenset[str]:
+    try:
+        rows = warehouse.query("show system functions")
+    except Exception:
+        # It fails until dbt has created the session's schema. These two are always there.
+        rows = warehouse.query(f"show system functions in {'default' if in_hive else 'information_schema'}")
+    return frozenset(_GRAMMAR | {row[0].lower() for row in rows})
 
 
 def common_built_ins(names: Sequence[str]) -> dict[str, Function]:
@@ -94,12 +99,16 @@ def describe(
     built_in = name in built_ins
     if not built_in and not routines:
         return None
+    opaque = any(routine.is_opaque(session_catalog) for routine in routines)
+    volatile_built_in = built_in and _VOLATILE.fullmatch(name) is not None
+    reading_built_in = built_in and _READS_DATA.fullmatch(name) is not None
+    if built_in and opaque:
+        # Only a qualified call can reach the namesake.
+        return Function(bare_only=True, volatile=volatile_built_in, opaque=reading_built_in)
     routines = sorted(routines, key=lambda routine: (routine.catalog, routine.schema))
     return Function(
         definition=token(routines) if routines else "",
         bodies=tuple(query for routine in routines if (query := routine.query)),
-        volatile=any(routine.deterministic not in ("YES", "TRUE") for routine in routines)
-        or (built_in and _VOLATILE.fullmatch(name) is not None),
-        opaque=any(routine.is_opaque(session_catalog) for routine in routines)
-        or (built_in and _READS_DATA.fullmatch(name) is not None),
+        volatile=volatile_built_in or any(r.deterministic not in ("YES", "TRUE") for r in routines),
+        opaque=opaque or reading_built_in,
     )

@@ -12,6 +12,7 @@ from hodor_delta.clone import Clone
 from hodor_delta.functions import common_built_ins, describe, list_built_ins, list_routines
 from hodor_delta.sql import quote, token
 from hodor_delta.states import read_states
+from hodor_delta.time_limit import time_limited
 
 # These cannot change a result, and may differ from run to run.
 _IRRELEVANT_SETTING = re.compile(
@@ -57,7 +58,8 @@ class DatabricksProbe:
         )
 
     def inspect(self, relations: Sequence[Relation]) -> Mapping[Relation, RelationState]:
-        return read_states(self._warehouse, look_up(self._warehouse, relations, self._layout)).of
+        warehouse = time_limited(self._warehouse)
+        return read_states(warehouse, look_up(warehouse, relations, self._layout)).of
 
     def functions(self, names: Sequence[str]) -> Mapping[str, Function]:
         if not names:
@@ -71,7 +73,10 @@ class DatabricksProbe:
             routines = {}  # A workspace without Unity Catalog.
         with self._built_ins_lock:
             if self._built_ins is None:
-                self._built_ins = list_built_ins(self._warehouse)
+                try:
+                    self._built_ins = list_built_ins(self._warehouse, in_hive=catalog in HIVE_CATALOGS)
+                except Exception:
+                    return common_built_ins(names)
             built_ins = self._built_ins
         described = {name: describe(name, built_ins, routines.get(name, ()), catalog) for name in names}
         return {name: function for name, function in described.items() if function is not None}

@@ -112,7 +112,8 @@ def _parts(name: str, entry: Entry, limit: int) -> Iterator[str]:
     if entry.table_type != "VIEW":
         yield (
             "'commit' as part, version, unix_millis(`timestamp`) as at_ms, operation,"
-            " try_element_at(operationParameters, 'mode') as mode, to_json(operationMetrics) as detail"
+            " coalesce(try_element_at(operationParameters, 'mode'),"
+            " try_element_at(operationParameters, 'outputMode')) as mode, to_json(operationMetrics) as detail"
             f" from (describe history {name} limit {limit})"
         )
     if entry.columns is None:

@@ -1,4 +1,4 @@
-"""The logins of a dbt-databricks target, as databricks-sdk takes them. Import this only with the SDK there."""
+"""The logins of a dbt-databricks target, as databricks-sdk takes them. Importing this needs the SDK."""
 
 from __future__ import annotations
 
