@@ -8,7 +8,7 @@ import sqlglot
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hodor import Column, HodorError, Scope, StoreContext
+from hodor import BusyError, Column, HodorError, Relation, Scope, StoreContext
 from hodor_delta import hodor_probe, hodor_stores
 from hodor_delta.sql import literal
 from hodor_delta.states import columns_of_struct
@@ -79,6 +79,16 @@ def test_a_function_of_another_catalog_must_name_its_tables_in_full(catalog, bod
         query=lambda sql: [routine] if "routines" in sql else [],
     )
     assert hodor_probe(warehouse).functions(["rate"])["rate"].opaque is opaque
+
+
+@pytest.mark.parametrize("catalog", ["main", "hive_metastore"])
+def test_a_busy_warehouse_is_left_for_hodor_to_ask_again(catalog):
+    def query(sql):
+        raise BusyError("no connection is free")
+
+    probe = hodor_probe(SimpleNamespace(adapter_type="databricks", query=query))
+    with pytest.raises(BusyError):
+        probe.inspect([Relation(catalog, "raw", "orders")])
 
 
 def test_nested_types_stay_whole():

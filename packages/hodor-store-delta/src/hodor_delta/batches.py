@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from hodor import Relation, Unknown
+from hodor import BusyError, Relation, Unknown
 from hodor_delta.sql import reason
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ def read_isolating(
 ) -> dict[Relation, T | Unknown]:
     """Call `read` on all. When it raises, leave out the one that the error names, or else halve.
 
-    A timeout leaves no time for that. It is passed on, and hodor then asks about each relation alone.
+    hodor asks again after a timeout, about each relation alone, and after a `BusyError`. Both are passed on.
     """
     found: dict[Relation, T | Unknown] = {}
     waiting = deque([relations] if relations else [])
@@ -30,7 +30,7 @@ def read_isolating(
         batch = waiting.popleft()
         try:
             found.update(read(batch))
-        except TimeoutError:
+        except (TimeoutError, BusyError):
             raise
         except Exception as error:
             failures += 1

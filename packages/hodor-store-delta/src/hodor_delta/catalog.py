@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from hodor import Column, Missing, Relation, Unknown, Warehouse
+from hodor import BusyError, Column, Missing, Relation, Unknown, Warehouse
 from hodor_delta.batches import read_isolating
 from hodor_delta.sql import has_error_class, is_absent, one_of, quote, reason
 
@@ -150,7 +150,7 @@ def _list_hive(
         pattern = "*"
     try:
         rows = warehouse.query(f"show table extended in {quote(namespace)} like '{pattern}'")
-    except TimeoutError:
+    except (TimeoutError, BusyError):
         raise
     except Exception as error:
         unknown = Unknown(f"its catalog entry cannot be read: {reason(error)}")
