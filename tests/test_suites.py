@@ -11,5 +11,4 @@ SUITES = sorted((Path(__file__).parent / "suites").glob("*.yml"))
 
 @pytest.mark.parametrize("path", SUITES, ids=lambda path: path.stem)
 def test_suite(path, tmp_path):
-    faults = twin.play(twin.load(path), tmp_path)
-    assert not faults, "\n".join(f"{case}: {text}" for case, texts in faults.items() for text in texts)
+    twin.assert_passes(path, tmp_path)

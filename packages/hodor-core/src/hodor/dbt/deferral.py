@@ -63,8 +63,8 @@ class _Deferral:
             for unique_id, node in (*self._manifest.nodes.items(), *self._manifest.functions.items())
             if node.resource_type in _REFABLE and not node.is_ephemeral_model
         }
-        schemas = {self._place(node)[:2] for node in self._nodes.values()}
-        self._guard = WriteGuard(run.dialect, run.functions, self._base, schemas)
+        own, sources = (map(self._place, nodes.values()) for nodes in (self._nodes, self._manifest.sources))
+        self._guard = WriteGuard(run.dialect, run.functions, self._base, own, sources)
         self._said: set[str] = set()
 
     def candidates(self) -> list[Any]:
@@ -110,10 +110,15 @@ class _Deferral:
                 names = {**(extra_context or {}), **dry_names(copied, manifest)}
                 return str(compile_code(compiler, copied, manifest, names).compiled_code)
 
-            # A Python model is handed rows, not names. A function's body is no statement.
-            gives_sql = node.language == "sql" and node.resource_type != "function"
-            is_own_query = node.resource_type != "operation"
-            template = Template(self._own(node), render, rehearse, is_own_query, gives_sql)
+            template = Template(
+                self._own(node),
+                render,
+                rehearse,
+                is_own_query=node.resource_type != "operation",
+                is_view=node.resource_type == "model" and node.config.materialized in ("view", "ephemeral"),
+                # A Python model is handed rows, not names. A function's body is no statement.
+                gives_sql=node.language == "sql" and node.resource_type != "function",
+            )
             self._render(node, node.unique_id, template, [to for _, to in keys])
             return node
 
@@ -171,7 +176,8 @@ class _Deferral:
             raise Unsafe(
                 f"a foreign key to {notes.relation} could make {self._base.name}'s builds of it fail"
             )
-        self._run.windows.note_deferred(Relation(candidate.database, candidate.schema, candidate.alias))
+        for watcher in (self._guard, self._run.windows):
+            watcher.note_deferred(self._place(candidate))
         return True
 
     def _in_base(self, node: Any) -> Notes | None:

@@ -133,7 +133,7 @@ def stand_in(node: Any) -> Any:
     """A copy to take the marks that rendering leaves on a node, and the changes that a macro makes to it."""
     copied = copy.copy(node)
     for name in ("config", "depends_on", "meta", "columns", "constraints", "extra_ctes", "overloads"):
-        if hasattr(node, name):
+        if name in vars(node):
             setattr(copied, name, copy.deepcopy(getattr(node, name)))
     copied.compiled = True
     return copied

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, NamedTuple
 
 from dbt_common.exceptions import DbtRuntimeError
@@ -28,7 +29,7 @@ from hodor.dbt.watching import (
 )
 from hodor.engine.run import Run
 from hodor.engine.windows import Windows
-from hodor.engine.write_guard import WriteGuard
+from hodor.engine.write_guard import Origin, WriteGuard
 from hodor.values import Relation
 
 # What such a method of the adapter sends still passes the guard. Others also change dbt's cache, or
@@ -49,6 +50,7 @@ class Template(NamedTuple):
     rehearse: Callable[[], str]
     """Renders it on copies."""
     is_own_query: bool = False
+    is_view: bool = False
     gives_sql: bool = True
 
 
@@ -75,7 +77,7 @@ class Render:
         ):
             text = self._template.render()
             if self._template.gives_sql:
-                self.check(text, is_own_query=self._template.is_own_query)
+                self.check(text, is_result=True)
         return text
 
     def without_deferral(self) -> str:
@@ -91,14 +93,16 @@ class Render:
         with holding(_is_plain, True), _sending_by(send):
             return self._template.render()
 
-    def check(self, text: str, *, is_own_query: bool = False) -> None:
+    def check(self, text: str, *, is_result: bool = False) -> None:
+        """`is_result`: the template renders to this, rather than sending it."""
         if not self.followed:
             return
-
-        def objection() -> str:
-            return self._guard.objection(text, self._template.own, self._plain_sql, is_own_query=is_own_query)
-
+        template = self._template
+        origin = Origin(template.own, self._plain_sql)
+        if is_result:
+            origin = origin._replace(is_own_query=template.is_own_query, is_view=template.is_view)
         with _paused():
+            objection = partial(self._guard.objection, text, origin)
             why = self._run.guard("check a statement", objection, "a statement could not be checked")
         if why:
             raise Unsafe(why)

@@ -50,16 +50,15 @@ class Clone:
 
     def adopt(self) -> None:
         """Tell dbt's cache of the table, and give it what comes with its creation."""
-        self._cache(self._relation)
-        self._run(_INDEXES + self._tags())
+        self._adopt(self._relation)
 
-    def adopt_to_build_on(self) -> None:
+    def adopt_to_build_on(self, refilled: bool) -> None:
         """The build asks the cache what kind of table it has, and applies grants and docs itself."""
-        self._is_made = True
-        listed = self._adapter.list_relations_without_caching(self._relation.without_identifier())
-        name = self._node.identifier.lower()
-        self._cache(next((r for r in listed if r.identifier.lower() == name), self._relation))
-        self._run(_INDEXES * (self._replaced is None) + self._tags())
+        if not refilled:
+            self._is_made = True
+            listed = self._adapter.list_relations_without_caching(self._relation.without_identifier())
+            name = self._node.identifier.lower()
+            self._adopt(next((r for r in listed if r.identifier.lower() == name), self._relation))
 
     def finish(self) -> None:
         """Hooks, grants and docs, in the order of the node's own materialization."""
@@ -87,14 +86,12 @@ class Clone:
         commit(self._runner)
         return True
 
-    def _cache(self, relation: Any) -> None:
+    def _adopt(self, relation: Any) -> None:
         self._is_made = True
-        if self._replaced and not (self._replaced.is_table and self._node.config.materialized != "table"):
+        if self._replaced:
             self._adapter.cache_dropped(self._replaced)
         self._adapter.cache_added(relation)
-
-    def _tags(self) -> str:
-        return _TAGS * ("apply_column_tags" in self._materialization)
+        self._run(_INDEXES + _TAGS * ("apply_column_tags" in self._materialization))
 
     def _run(self, *templates: str) -> None:
         _run(

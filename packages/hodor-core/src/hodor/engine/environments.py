@@ -103,7 +103,8 @@ class Environments:
         why = why or why_not_like_a_build(self._context, node, starts_from_it=True)
         return Offer(why_not=why) if why else Offer(source)
 
-    def clone(self, source: Build, node: Node) -> None:
+    def clone(self, source: Build, node: Node) -> bool:
+        """Returns whether the table that was there was kept, and only given other rows."""
         probe, version, original = (
             self._context.catalog.probe,
             source.record.data_version,
@@ -113,10 +114,9 @@ class Environments:
         try:
             if isinstance(probe, SupportsRefill) and self._is_written_in_place(node):
                 probe.refill(original, node.spelled, version=version)
-            else:
-                probe.clone(
-                    original, node.spelled, version=version, independent=self._must_be_deep(source, node)
-                )
+                return True
+            probe.clone(original, node.spelled, version=version, independent=self._must_be_deep(source, node))
+            return False
         finally:
             self._context.catalog.built(node.relation)
 

@@ -166,11 +166,12 @@ class Run:
             "start from a clone", lambda: engine.environments.starting_point(outline()), Offer()
         )
 
-    def pre_clone(self, source: Build, outline: Callable[[], Node], adopt: Callable[[], None]) -> bool:
+    def pre_clone(self, source: Build, outline: Callable[[], Node], adopt: Callable[[bool], None]) -> bool:
+        """`adopt` is told whether the table was refilled, and so has all that it had."""
+
         def attempt() -> bool:
             assert self._engine is not None
-            self._engine.environments.clone(source, outline())
-            adopt()
+            adopt(self._engine.environments.clone(source, outline()))
             return True
 
         return self.guard("start from a clone", attempt, False)

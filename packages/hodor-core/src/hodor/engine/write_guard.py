@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from hodor.engine.base import Base
 from hodor.sql_facts import Name, Sent
@@ -20,46 +21,39 @@ _MOVES_A_SEQUENCE = frozenset({"nextval", "setval"})
 _TEXTS_KEPT = 256
 
 
+class Origin(NamedTuple):
+    """The template that a text comes from."""
+
+    own: Relation | None
+    """The relation of its node."""
+    plain: Callable[[], Sequence[str]]
+    """What it sends without deferral, as far as can be known."""
+    is_own_query: bool = False
+    """The text is the node's own SQL, rather than something that a hook or macro sends."""
+    is_view: bool = False
+
+
 class WriteGuard:
     def __init__(
-        self, dialect: str, functions: Functions, base: Base, own_schemas: Iterable[tuple[str, str]]
+        self,
+        dialect: str,
+        functions: Functions,
+        base: Base,
+        own: Iterable[Relation],
+        sources: Iterable[Relation],
     ) -> None:
         self._dialect, self._functions, self._base = dialect, functions, base
-        self._own_schemas = {(database.lower(), schema.lower()) for database, schema in own_schemas}
+        self._own_schemas = {_folded(relation)[:2] for relation in own}
+        self._declared = {_folded(relation)[1:] for relation in sources}
         self._temporary: set[Name] = set()
         self.statements = lru_cache(_TEXTS_KEPT)(self._statements)
 
-    def objection(
-        self,
-        text: str,
-        own: Relation | None,
-        plain: Callable[[], Sequence[str]],
-        *,
-        is_own_query: bool = False,
-    ) -> str:
-        """Why `text` may not be sent, or nothing.
+    def note_deferred(self, relation: Relation) -> None:
+        self._declared.add(_folded(relation)[1:])
 
-        `own` is the relation of the node whose template it comes from. `plain` gives what that template
-        sends without deferral, as far as can be known.
-        """
-        for sent in self.statements(text):
-            calls_writer = sent.confined and self._calls_writer(sent)
-            self._temporary.update(sent.targets if sent.form == "temporary" else ())
-            foreign = [name for name in sent.targets if not _names(name, own) and name not in self._temporary]
-            if sent.confined and not foreign and not calls_writer:
-                continue
-            others = [other for found in plain() for other in self.statements(found)]
-            if any(other.text == sent.text for other in others):
-                continue
-            if not sent.confined:
-                return f"its `{_first_word(sent)}` statement could reach beyond this target"
-            if calls_writer and not (is_own_query and self._only_reads_differ(sent, others)):
-                return f"it calls {calls_writer}(), which may write"
-            written = {name for other in others for name in other.targets}
-            for name in foreign:
-                if name not in written or self._may_be_the_bases(name):
-                    return f"it would write {'.'.join(name)}"
-        return ""
+    def objection(self, text: str, origin: Origin) -> str:
+        """Why `text` may not be sent, or nothing."""
+        return next(filter(None, (self._objection(sent, origin) for sent in self.statements(text))), "")
 
     def identity(self, text: str) -> object:
         """Equal for two texts that are one statement of a template, with and without deferral."""
@@ -71,6 +65,36 @@ class WriteGuard:
         from hodor.sql import read_statements
 
         return read_statements(text, self._dialect)
+
+    def _objection(self, sent: Sent, origin: Origin) -> str:
+        self._temporary.update(sent.targets if sent.form == "temporary" else ())
+        foreign = [n for n in sent.targets if not _names(n, origin.own) and n not in self._temporary]
+        writer = self._calls_writer(sent) if sent.confined else ""
+        opened = self._opened_unseen(sent) if sent.form == "view" or origin.is_view else []
+        if sent.confined and not (foreign or writer or opened):
+            return ""
+        plain = [other for text in origin.plain() for other in self.statements(text)]
+        if any(other.text == sent.text for other in plain):
+            return ""
+        if not sent.confined:
+            return f"its `{_first_word(sent)}` statement could reach beyond this target"
+        if writer and not (origin.is_own_query and self._only_reads_differ(sent, plain)):
+            return f"it calls {writer}(), which may write"
+        for name in foreign:
+            if not any(name in other.targets for other in plain) or self._may_be_the_bases(name):
+                return f"it would write {'.'.join(name)}"
+        for name in opened:
+            if not any(name in other.reads for other in plain):
+                return f"a write to its view would land in {'.'.join(name)}"
+        return ""
+
+    def _opened_unseen(self, view: Sent) -> list[Name]:
+        """What a view reads by a name of the template's making. `Windows` knows only the refs themselves."""
+        from hodor.sql import writes_through
+
+        reads = view.reads if writes_through(self._dialect).views else ()
+        names = (name for name in reads if len(name) > 1 and not self._is_in_own_schema(name))
+        return [name for name in names if _folded(name)[-2:] not in self._declared]
 
     def _calls_writer(self, sent: Sent) -> str:
         """The name of a function behind the statement that may write."""
@@ -99,16 +123,22 @@ class WriteGuard:
 
     def _may_be_the_bases(self, name: Name) -> bool:
         """Plain dbt would try the same write, but fail for want of the ref."""
-        place = tuple(part.lower() for part in name[:-1])
-        if place and any(schema[-len(place) :] == place for schema in self._own_schemas):
-            return False
+        place = _folded(name)[:-1]
         # A bare name lands wherever the session looks first, and `a.b` may name a database.
-        return not place or any(place in (schema, schema[1:], schema[:1]) for schema in self._base.schemas)
+        in_base = not place or any(place in (schema, schema[1:], schema[:1]) for schema in self._base.schemas)
+        return in_base and not self._is_in_own_schema(name)
+
+    def _is_in_own_schema(self, name: Name) -> bool:
+        place = _folded(name)[:-1]
+        return bool(place) and any(schema[-len(place) :] == place for schema in self._own_schemas)
+
+
+def _folded(name: Iterable[str]) -> Name:
+    return tuple(part.lower() for part in name)
 
 
 def _names(name: Name, relation: Relation | None) -> bool:
-    folded = tuple(part.lower() for part in name)
-    return len(name) > 1 and folded == tuple(part.lower() for part in relation or ())[-len(name) :]
+    return len(name) > 1 and _folded(name) == _folded(relation or ())[-len(name) :]
 
 
 def _first_word(sent: Sent) -> str:

@@ -12,7 +12,7 @@ from hodor.sql_facts import Form, Name, Sent, Statement
 
 # What these read, they also lock or tie to something, which its owner would feel.
 _BINDS_WHAT_IT_READS = (
-    *(" references ", " inherits ", " partition of ", " clone "),
+    *(" references ", " inherits ", " partition of ", " clone ", " including "),
     *(" for update ", " for no key update ", " for share ", " for key share "),
 )
 _BEFORE_THE_KIND = ("or replace", "unlogged", "recursive", "global", "local")

@@ -1,0 +1,149 @@
+# Reads are deferred as by dbt's --defer (round 2), and writes land where plain dbt puts them (round 3).
+# dbt-duckdb has no SQL for dbt's functions, so a macro supplies it.
+project:
+  vars: {listed: [n]}
+  on-run-start: ["{{ at_start() }}"]
+  on-run-end: ["{{ at_end() }}"]
+rounds:
+  - dbt: build
+    files:
+      models/up.sql: select * from range(3) t(id)
+      models/renamed.sql: "{{ config(alias='renamed_in_' ~ target.name) }} select 1 as id"
+      macros/functions.sql: >-
+        {% macro duckdb__scalar_function_sql(relation) %}create or replace macro {{ relation.render() }}
+        ({{ model.arguments | map(attribute='name') | join(', ') }}) as {{ model.compiled_code }}{% endmacro %}
+    sql: create schema main_archive; create schema pr_1_archive; create table raw.audit (note varchar)
+  - dbt: build -t dev -s tag:reads
+    plain_dbt: build -t dev -s tag:reads --defer --state base
+    save_state: base
+  - dbt: build -t ci -s tag:writes
+  - dbt: build -t ci -s tag:retried --no-defer
+  - dbt: retry
+  - dbt: retry
+cases:
+  run_hooks:
+    1:
+      files:
+        macros/CASE.sql: >-
+          {% macro at_start() %}{% set up = ref('up') %}{% if execute and target.name == 'dev' %}
+          {% do run_query('create table raw.CASE_start as select ' ~ ('count(*) as n from ' ~ up if load_relation(up) else '0 as n')) %}
+          {% endif %}{% endmacro %}
+          {% macro at_end() %}{% set up = ref('up') %}
+          {% if target.name == 'dev' %}create table raw.CASE_end as select abs(id) as id from {{ up }}
+          {% else %}create or replace table {{ up.schema }}.CASE_last as select '{{ target.name }}' as place{% endif %}
+          {% endmacro %}
+    3: {says: Not deferring the refs in operation.shop.shop-on-run-end-0 to prod}
+  function_ref:
+    1:
+      files:
+        functions/CASE_twice.sql: x * 2
+        functions/CASE.yml: "functions: [{name: CASE_twice, arguments: [{name: x, data_type: integer}], returns: {data_type: integer}}]"
+        models/CASE.sql: "{{ config(tags='reads') }} select {{ function('CASE_twice') }}(id) as n from {{ ref('up') }}"
+  unit_this:
+    1:
+      files:
+        models/CASE.sql: >-
+          {{ config(materialized='incremental', tags='reads', state={'pre_clone': 'never'}) }}
+          select id from {{ ref('up') }} {% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}
+    2:
+      files:
+        models/CASE.yml: >-
+          unit_tests: [{name: CASE_only_new, model: CASE, overrides: {macros: {is_incremental: true}},
+          given: [{input: "ref('up')", rows: [{id: 1}, {id: 2}]}, {input: this, rows: [{id: 1}]}], expect: {rows: [{id: 2}]}}]
+  graph_read:
+    1:
+      files:
+        models/CASE.sql: >-
+          {{ config(tags='reads') }} {% do ref('up') %}{% if execute %}
+          {% set node = graph.nodes.values() | selectattr('name', 'eq', 'up') | first %}
+          select id from {{ (node.defer_relation or node).relation_name }} {% endif %}
+  queried_while_rendering:
+    1:
+      files:
+        models/CASE.sql: >-
+          {{ config(tags='reads') }} {% set found = run_query('select max(id) from ' ~ ref('up')) %}
+          select {{ found[0][0] if execute else 0 }} as n
+  hook_reads:
+    1:
+      sql: create table raw.CASE_log (id bigint)
+      files:
+        models/CASE.sql: >-
+          {{ config(tags='reads', post_hook=["insert into {{ this }} select id from {{ ref('up') }}",
+          "insert into raw.CASE_log select id from {{ ref('up') }}; comment on table {{ this }} is 'filled'"]) }} select 9 as id
+  beside_a_ref:
+    1:
+      files:
+        models/CASE.sql: >-
+          {{ config(tags='writes', post_hook="create or replace table {{ ref('up').schema }}.CASE_export as from {{ this }}") }}
+          select '{{ target.name }}' as place
+    3: {says: "Not deferring the refs in a hook of model.shop.CASE to prod: it would write main.CASE_export."}
+  schema_with_suffix:
+    1:
+      files:
+        models/CASE.sql: >-
+          {{ config(tags='writes', post_hook="create or replace table {{ ref('up').schema | upper }}_archive.CASE_old as from {{ this }}") }}
+          select '{{ target.name }}' as place
+  name_from_an_alias:
+    1:
+      files:
+        models/CASE.sql: >-
+          {{ config(tags='writes', post_hook="create or replace table raw.CASE_{{ ref('renamed').identifier }} as from {{ this }}") }}
+          select '{{ target.name }}' as place
+  through_the_graph:
+    1:
+      files:
+        macros/CASE.sql: >-
+          {% macro CASE_tidy() %}{% if execute and target.name != 'prod' %}{% set node = graph.nodes['model.shop.CASE_victim'] %}
+          drop table if exists {{ (node.get('defer_relation') or node).relation_name }}{% endif %}{% endmacro %}
+        models/CASE_victim.sql: select 1 as n
+        models/CASE.sql: "{{ config(tags='writes', pre_hook='{{ CASE_tidy() }}') }} select 1 as n"
+  by_the_adapter:
+    1:
+      files:
+        models/CASE_victim.sql: select 1 as n
+        models/CASE.sql: >-
+          {{ config(tags='writes') }} {% set victim = ref('CASE_victim') %}
+          {% if execute and target.name != 'prod' %}{% do adapter.drop_relation(victim.incorporate(type='table')) %}{% endif %} select 1 as n
+  only_if_it_exists:
+    1:
+      files:
+        models/CASE_victim.sql: select 1 as n
+        models/CASE.sql: >-
+          {{ config(tags='writes') }} {% set victim = ref('CASE_victim') %}
+          {% if execute and target.name != 'prod' and load_relation(victim) %}{% do run_query('delete from main.CASE_victim') %}{% endif %} select 1 as n
+  named_by_a_query:
+    1:
+      files:
+        models/CASE_victim.sql: select 1 as n
+        models/CASE.sql: >-
+          {{ config(tags='writes') }} {% set victim = ref('CASE_victim') %}{% if execute and target.name != 'prod' %}
+          {% for row in run_query("select table_schema, table_name from information_schema.tables where table_name = 'CASE_victim' and table_schema = '" ~ victim.schema ~ "'") %}
+          {% do run_query('delete from ' ~ row[0] ~ '.' ~ row[1]) %}{% endfor %}{% endif %} select 1 as n
+  hard_coded_in_the_base:
+    1:
+      files:
+        models/CASE.sql: >-
+          {{ config(tags='writes', post_hook="create or replace table main.CASE_total as select '{{ target.name }}' as place from {{ ref('up') }}") }} select 1 as n
+    3: {errors: true}
+  nothing_sent_twice:
+    1:
+      files:
+        macros/CASE.sql: >-
+          {% macro CASE_audit() %}{% set up = ref('up') %}{% if execute and target.name == 'ci' %}{% do var('listed').append('m') %}
+          {% do run_query("insert into raw.audit values ('" ~ var('listed') | join ~ "')") %}
+          {% do run_query('create table ' ~ up.schema ~ '.CASE_copy as select 1 as ' ~ var('listed') | join) %}{% endif %}{% endmacro %}
+        models/CASE.sql: "{{ config(tags='writes', post_hook='{{ CASE_audit() }}') }} select '{{ target.name }}' as place"
+  relation_shared_with_the_base:
+    1:
+      files:
+        models/CASE_staged.sql: "{{ config(tags='writes') }} select id, '{{ target.name }}' as place from {{ ref('up') }}"
+        snapshots/CASE.sql: >-
+          {% snapshot CASE %}{{ config(tags='writes', target_schema='history', unique_key='id', strategy='check', check_cols='all') }}
+          select * from {{ ref('CASE_staged') }} {% endsnapshot %}
+    3: {errors: true, says: which is prod's relation too}
+  retry_after_no_defer:
+    1:
+      files: {models/CASE.sql: "{{ config(tags='retried') }} select id from {{ ref('up') }}"}
+    4: {errors: true}
+    5: {errors: true}
+    6: {errors: true}
