@@ -1,5 +1,6 @@
 """Clones, pre-clones, automatic deferral and `loaded_at`, on DuckDB."""
 
+import json
 import shutil
 
 import pytest
@@ -117,6 +118,66 @@ def test_one_model_builds_in_an_empty_schema(shop):
     shop.write({"models/totals.sql": hook + "select count(*) as n from {{ ref('Orders') }}"})
     assert shop.dbt("run -t dev -s totals").exit_code == 0
     assert rows(shop, "main.Orders") == [(1, 20)], "a deferred ref is only ever read"
+
+
+def test_compile_and_show_defer_and_record_nothing(shop):
+    records = shop.state("select count(*) from hodor_state")
+    compiled = shop.dbt("compile -t dev -s Orders totals")
+    assert '"wh"."main"."Orders"' in compiled.results["totals"]["compiled_code"]
+    assert compiled.output.rstrip().endswith("deferred 4 nodes to prod"), compiled.output
+    assert "defer_relation" not in (shop.root / "target/manifest.json").read_text()
+    inline = """show -t dev --quiet --output json --inline "select n::int as n from {{ ref('totals') }}" """
+    assert json.loads(shop.dbt(inline).output) == {"show": [{"n": 20}]}
+    for flags, env in (("--no-defer", {}), ("--no-introspect", {}), ("", {"HODOR_MODE": "shadow"})):
+        plain = shop.dbt(f"compile -t dev -s totals {flags}", **env)
+        assert '"wh"."dev"."Orders"' in plain.results["totals"]["compiled_code"]
+        assert "dbt-hodor" not in plain.output
+    assert shop.state("select count(*) from hodor_state") == records
+
+
+def test_only_the_base_gives_clones_unless_others_are_allowed(shop):
+    shop.write({"models/totals.sql": "select 1 as n"})
+    shop.dbt("run -t dev -s totals")
+    assert shop.dbt("run -t ci -s totals").actions == {"totals": "build"}
+    shop.sql("drop schema pr_1 cascade")
+    assert shop.dbt("run -t ci -s totals", HODOR_ALLOW_CLONES="true").actions == {"totals": "clone"}
+
+
+def test_explain_says_why_a_node_was_not_cloned(shop):
+    seed_macro = (
+        "{% macro duckdb__create_csv_table(m, r) %}{{ default__create_csv_table(m, r) }}{% endmacro %}"
+    )
+    shop.write({"macros/seed.sql": seed_macro})
+    shop.dbt("seed --full-refresh")
+    shop.write(
+        {"models/log.sql": SHOP["models/log.sql"] + " where id > 0", "models/new.sql": "select 1 as n"}
+    )
+    shop.dbt("build -t dev")
+    output = shop.hodor("explain -t dev --json").output
+    why = {node["unique_id"].split(".")[2]: node["not_cloned"] for node in json.loads(output)["nodes"]}
+    assert {name: text.partition(";")[0] for name, text in why.items() if text} == {
+        "rates": "a macro of yours takes part in creating it",
+        "by_target": "its code differs from prod's",
+        "audited": "a hook writes a table",
+        "log": "its code or config, or something upstream, differs from prod's",
+        "new": "prod has no usable build of it",
+    }
+    assert "not cloned   a hook writes a table" in shop.hodor("explain -t dev -s audited").output
+
+
+def test_doctor_says_how_to_name_the_base(shop):
+    def base(**env):
+        done = shop.hodor("doctor -t dev --json", **env)
+        return done.exit_code, json.JSONDecoder().raw_decode(done.output, done.output.index("{\n"))[0]["base"]
+
+    assert base() == (
+        0,
+        {"target": "prod", "found": True, "takes": "refs, clones and test results from prod"},
+    )
+    assert base(HODOR_DEFER_TO_TARGET="live") == (1, {"target": "live", "found": False, "takes": "nothing"})
+    shop.set_targets({"dev": DUCKDB_TARGETS["dev"] | {"hodor_path": "other.duckdb"}})
+    done = shop.hodor("doctor")
+    assert done.exit_code == 0 and "set defer_to_target to its name" in done.output, done.output
 
 
 def test_the_base_may_have_a_store_of_its_own(shop):

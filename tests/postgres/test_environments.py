@@ -5,6 +5,7 @@ import pytest
 from tests.postgres.twins import assert_no_secret, contents
 from tests.support.postgres import new_database
 from tests.support.project import Project
+from tests.support.twin import PostgresSide
 
 FILES = {
     "seeds/kinds.csv": "kind,title\n1,One\n",
@@ -99,3 +100,35 @@ def test_with_read_only_rights_on_production(team):
     team.database.sql("revoke select on prod_ops.hodor_state from public; drop table ci.total")
     run = team.dbt("ci", "build -s total")
     assert run.actions == {"total": "build"} and len(run.warnings) == 1, run.output
+
+
+def test_no_later_run_writes_production_through_a_deferred_view(tmp_path):
+    project = PostgresSide(tmp_path, {}, "on")
+    view = "{{ config(materialized='view') }} select n from {{ ref('%s') }}"
+    purges = {
+        "directly": "delete from dev.top",
+        "in_a_block": "do $$ begin update dev.top set n = 2; end $$",
+        "of_a_namesake": "do $$ begin delete from public.top; end $$",
+    }
+    project.write(
+        {"models/up.sql": "select 1 as n", "models/low.sql": view % "up", "models/top.sql": view % "low"}
+    )
+    project.sql("create table top (n int)")
+    project.dbt()
+    assert project.dbt("run -t dev -s low top").exit_code == 0
+    project.write(
+        {
+            f"models/{name}.sql": f"{{{{ config(pre_hook='{sql}') }}}} select 1 as n"
+            for name, sql in purges.items()
+        }
+    )
+    run = project.dbt(f"run -t dev --no-defer -s {' '.join(purges)}")
+    assert run.statuses == {"directly": "error", "in_a_block": "error", "of_a_namesake": "success"}
+    assert "the write would land in prod" in run.results["directly"]["message"]
+
+    # Once the parent is in this target, the views are its own again.
+    project.write(
+        {"models/directly.sql": "{{ config(pre_hook=\"delete from {{ ref('top') }}\") }} select 1 as n"}
+    )
+    assert project.dbt("run -t dev -s +directly").exit_code == 0
+    assert (project.sql("table main.up"), project.sql("table dev.up")) == ([(1,)], [])

@@ -63,7 +63,8 @@ SCHEMAS = ("marts", "marts_archive", "vault")
 PROCEDURES = """
 create schema raw;
 create procedure raw.purge(t text) language plpgsql as $$ begin execute 'delete from ' || t; end $$;
-create function raw.purged(t text) returns int language plpgsql as $$ begin call raw.purge(t); return 1; end $$;
+create function raw.purged(t text) returns int language plpgsql
+    as $$ begin call raw.purge(t); return 1; end $$;
 create function raw.wrapped(t text) returns int language sql as $$ select raw.purged(t) $$;
 """
 

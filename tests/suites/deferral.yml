@@ -63,6 +63,18 @@ cases:
         models/CASE.sql: >-
           {{ config(tags='reads') }} {% set found = run_query('select max(id) from ' ~ ref('up')) %}
           select {{ found[0][0] if execute else 0 }} as n
+  statement_in_a_transaction:
+    1:
+      sql: create table raw.CASE (id bigint)
+      files:
+        models/CASE.sql: >-
+          {{ config(tags='reads') }} {% do ref('up') %}{% call statement('ids', fetch_result=true) %}select max(id) from {{ ref('up') }}{% endcall %}
+          {% call statement() %}insert into raw.CASE select id from {{ ref('up') }}{% endcall %}{% if execute %}{% do adapter.commit() %}{% endif %}
+          select {{ load_result('ids').data[0][0] if execute else 0 }} as n
+  unreadable_to_sqlglot:
+    1:
+      files:
+        models/CASE.sql: "{{ config(tags='reads') }} select id from {{ ref('up') }} where {{ 'not ' * 402 }} true"
   hook_reads:
     1:
       sql: create table raw.CASE_log (id bigint)
@@ -130,9 +142,16 @@ cases:
       files:
         macros/CASE.sql: >-
           {% macro CASE_audit() %}{% set up = ref('up') %}{% if execute and target.name == 'ci' %}{% do var('listed').append('m') %}
-          {% do run_query("insert into raw.audit values ('" ~ var('listed') | join ~ "')") %}
+          {% call statement() %}insert into raw.audit values ('{{ var('listed') | join }}'){% endcall %}{% do adapter.commit() %}
           {% do run_query('create table ' ~ up.schema ~ '.CASE_copy as select 1 as ' ~ var('listed') | join) %}{% endif %}{% endmacro %}
-        models/CASE.sql: "{{ config(tags='writes', post_hook='{{ CASE_audit() }}') }} select '{{ target.name }}' as place"
+        models/CASE.sql: "{{ config(tags='writes', pre_hook=before_begin('{{ CASE_audit() }}')) }} select '{{ target.name }}' as place"
+  escaping_its_brackets:
+    1:
+      files:
+        models/CASE_victim.sql: select 1 as n
+        models/CASE.sql: >-
+          {{ config(tags='writes') }} {% set victim = ref('CASE_victim') %} select 1 as n
+          {% if target.name != 'prod' %}); drop table if exists {{ victim }}; (select 1{% endif %}
   relation_shared_with_the_base:
     1:
       files:

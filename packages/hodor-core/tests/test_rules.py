@@ -17,13 +17,15 @@ SAME = {"a": Input("data", "a1"), "b": Input("data", "b1", generation=Generation
 NEW_A = SAME | {"a": Input("data", "a2")}
 
 
-def decision(*, node=None, policy=None, evidence=None, upstreams=None, age=HOUR, history=True, **facts):
+def decision(
+    *, node=None, policy=None, evidence=None, upstreams=None, age=HOUR, history=True, left="v1", **facts
+):
     node = Node(
         **{"unique_id": "model.p.m", "resource_type": "model", "kind": "table", "key": "m"} | (node or {}),
         policy=replace(Policy(lag_tolerance=0), **policy or {}),
     )
     now = {"code_hash": "code", "config_hash": "config", "target": Target(True, "v1"), "inputs": SAME}
-    record = Record(*[""] * 13, text_hash="text", code_hash="code", config_hash="config", data_version="v1")
+    record = Record(*[""] * 13, text_hash="text", code_hash="code", config_hash="config", data_version=left)
     stored = Evidence(
         generation=Generation("own", ""), reusable=True, settled=True, generations={"b": Generation("g1", "")}
     )
@@ -149,3 +151,12 @@ def test_a_view_whose_ref_points_elsewhere_has_changed_code():
         evidence={"columns_read": {"prod.t": ()}},
     )
     assert found.reason == "code_changed"
+
+
+def test_a_relation_that_could_not_be_read_is_not_called_modified():
+    now = decision(target=Target(True, None, "another session kept it locked"))
+    assert now[:2] == ("target_unreadable", "its relation could not be read: another session kept it locked")
+    assert decision(left=None)[:2] == (
+        "target_unreadable",
+        "its relation could not be read after its last build",
+    )

@@ -103,6 +103,15 @@ cases:
         models/CASE_up.sql: select 1 as n
         models/CASE.sql: "{{ config(tags='reads') }} select {{ function('CASE_twice') }}(n) as n from {{ ref('CASE_up') }}"
         models/CASE_opaque.sql: "{{ config(tags='reads') }} select raw.CASE_plus(n) as n from {{ ref('CASE_up') }}"
+  function_that_writes:
+    1:
+      files:
+        models/CASE_victim.sql: select 1 as n
+        functions/CASE_purge.sql: "{{ config(tags='d') }} delete from {{ ref('CASE_victim') }} returning n"
+        functions/CASE.yml: "functions: [{name: CASE_purge, config: {volatility: non-deterministic}, returns: {data_type: integer}}]"
+        models/CASE.sql: >-
+          {{ config(tags='d') }} {% set purge = function('CASE_purge') %} select {{ 1 if target.name == 'prod' else purge ~ '()' }} as n
+    3: {errors: true}
   view_beside_a_ref:
     1:
       sql: create table main.CASE_old as select 1 as n; create table dev.CASE_old as select 2 as n

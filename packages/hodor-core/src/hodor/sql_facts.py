@@ -85,8 +85,8 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     volatile: tuple[Volatile, ...] = ()
 
 
-Form = Literal["query", "rows", "table", "temporary", "view", "rename", "drop", "other"]
-"""`rows` writes rows of its targets. `table`, `temporary` and `view` create one. `rename` has the old name
+Form = Literal["query", "rows", "table", "view", "rename", "drop", "other"]
+"""`rows` writes rows of its targets. `table` and `view` create one. `rename` has the old name
 as its first target."""
 
 
@@ -100,4 +100,5 @@ class Sent(Struct, frozen=True, kw_only=True):
     calls: tuple[str, ...] = ()
     confined: bool = False
     """Apart from the functions that it calls, it changes nothing but its targets."""
+    temporary: bool = False
     understood: bool = False

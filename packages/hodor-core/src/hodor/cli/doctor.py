@@ -150,12 +150,10 @@ def _check_store(checks: _Checks, installation: Installation) -> None:
 
 
 def _check_base(checks: _Checks, installation: Installation, store: Store, since_ms: int) -> None:
-    from hodor.dbt.project import rendered_target
-
     settings, scope = installation.settings, installation.scope
     name = settings.defer_to_target
     in_base = name == scope.target
-    found = in_base or rendered_target(installation._config, name) is not None
+    found = in_base or installation.has_target(name)
     found = found or any(record.target_name == name for record in store.elsewhere(scope, since_ms))
     if settings.allow_clones:
         takes = "clones and test results from any target"

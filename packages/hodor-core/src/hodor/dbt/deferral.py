@@ -102,13 +102,13 @@ class _Deferral:
 
             def render() -> str:
                 restore_keys(node)
-                return str(compile_code(compiler, node, manifest, extra_context).compiled_code)
+                return _sql_of(compile_code(compiler, node, manifest, extra_context))
 
             def rehearse() -> str:
                 copied = stand_in(node)
                 restore_keys(copied)
                 names = {**(extra_context or {}), **dry_names(copied, manifest)}
-                return str(compile_code(compiler, copied, manifest, names).compiled_code)
+                return _sql_of(compile_code(compiler, copied, manifest, names))
 
             template = Template(
                 self._own(node),
@@ -116,8 +116,8 @@ class _Deferral:
                 rehearse,
                 is_own_query=node.resource_type != "operation",
                 is_view=node.resource_type == "model" and node.config.materialized in ("view", "ephemeral"),
-                # A Python model is handed rows, not names. A function's body is no statement.
-                gives_sql=node.language == "sql" and node.resource_type != "function",
+                # A Python model is handed rows, not names.
+                gives_sql=node.language == "sql",
             )
             self._render(node, node.unique_id, template, [to for _, to in keys])
             return node
@@ -235,3 +235,11 @@ class _Deferral:
 
     def _exists(self, relation: Relation) -> bool:
         return self._adapter.get_relation(*relation) is not None
+
+
+def _sql_of(compiled: Any) -> str:
+    if compiled.resource_type != "function":
+        return str(compiled.compiled_code)
+    # A body runs whenever the function is called. It may be an expression, or a query.
+    bodies = (compiled.compiled_code, *(overload.compiled_body for overload in compiled.overloads))
+    return ";".join(f"select ({body.strip().removesuffix(';')}\n)" for body in bodies if body)

@@ -47,6 +47,9 @@ class Installation:
     def store(self, *, read_only: bool = False) -> Store:
         return self._store(self.settings, self.profile, read_only)
 
+    def has_target(self, name: str) -> bool:
+        return rendered_target(self._config, name) is not None
+
     def base_store(self) -> Store | None:
         """The store that the base's own profile entry names, opened with this target's credentials."""
         base = rendered_target(self._config, self.settings.defer_to_target)

@@ -11,6 +11,7 @@ from dbt.artifacts.schemas.run import RunResult
 from dbt.clients.jinja import get_rendered
 from dbt.context.providers import generate_runtime_model_context
 
+from hodor.dbt.output import masked
 from hodor.dbt.watching import watched_by
 
 _PRE_HOOKS = "{% do run_hooks(pre_hooks, inside_transaction=False) %}{% do run_hooks(pre_hooks) %}"
@@ -121,6 +122,7 @@ def commit(runner: Any) -> None:
 
 
 def result(node: Any, verb: str, message: str, *, status_reused: bool) -> Any:
+    message = masked(message)
     return RunResult(
         node=node,
         status=RunStatus.Reused if status_reused else RunStatus.Success,

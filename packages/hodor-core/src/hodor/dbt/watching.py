@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeVar
 
 from dbt.context.providers import RuntimeDatabaseWrapper
@@ -13,7 +14,7 @@ from hodor.dbt.patching import patched
 
 T = TypeVar("T")
 
-SENDS_SQL = frozenset({"execute", "add_query"})
+SENDS_SQL = frozenset({"execute", "add_query", "commit"})
 READS_CATALOG = frozenset(
     {
         "get_relation",
@@ -34,17 +35,24 @@ Watcher = Callable[[str, Any], Any]
 _watchers: ContextVar[tuple[Watcher, ...]] = ContextVar("hodor_watchers", default=())
 
 
-def watchable_adapter() -> AbstractContextManager[None]:
-    def wrap(original: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
-        def __getattr__(wrapper: Any, name: str) -> Any:
-            found = original(wrapper, name)
-            for watcher in _watchers.get():
-                found = watcher(name, found)
-            return found
+@contextmanager
+def watchable_adapter() -> Iterator[None]:
+    def watched(name: str, found: Any) -> Any:
+        for watcher in _watchers.get():
+            found = watcher(name, found)
+        return found
 
-        return __getattr__
+    def any_method(original: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
+        return lambda wrapper, name: watched(name, original(wrapper, name))
 
-    return patched(RuntimeDatabaseWrapper, "__getattr__", wrap)
+    def commit(original: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        return lambda wrapper: watched("commit", partial(original, wrapper))()
+
+    with (
+        patched(RuntimeDatabaseWrapper, "__getattr__", any_method),
+        patched(RuntimeDatabaseWrapper, "commit", commit),
+    ):
+        yield
 
 
 @contextmanager
@@ -75,7 +83,7 @@ def within(context: Callable[[], AbstractContextManager[None]], method: Callable
 
 
 def sql_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
-    return str(args[0] if args else kwargs.get("sql"))
+    return str(args[0] if args else kwargs.get("sql", "commit"))
 
 
 def collecting(statements: list[str]) -> AbstractContextManager[None]:

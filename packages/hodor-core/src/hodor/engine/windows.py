@@ -35,7 +35,8 @@ class Windows:
     def written_by(self, text: str) -> str:
         """The window that `text` may write, if any. Otherwise it is taken to run, and windows follow it."""
         words = _words(text)
-        if not _named(self._views, words) and not ("view" in words and _named(self._deferred, words)):
+        watched = (*self._views, *(self._deferred if " view " in words else ()))
+        if not any(_words(name) in words for _, name in watched):
             return ""
         from hodor.sql import read_statements, writes_through
 
@@ -53,7 +54,7 @@ class Windows:
             if hit := [view for name in sent.targets for view in self._meant_by(name)]:
                 return hit
         if not sent.understood:
-            return [] if _MAY_WRITE_ROWS.isdisjoint(words) else _named(self._views, words)
+            return [] if _MAY_WRITE_ROWS.isdisjoint(words.split()) else _named(self._views, words)
         read = {view for name in (*sent.reads, *sent.targets) for view in self._meant_by(name)}
         given = [view for view in _named(self._views, words) if view not in read]
         functions = self._functions(sent.calls).values() if given and sent.calls else ()
@@ -86,9 +87,10 @@ def _place(name: Name) -> _Place:
     return name[-2].lower() if len(name) > 1 else "", name[-1].lower()
 
 
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text.lower()))
+def _words(text: str) -> str:
+    """Without quotes and punctuation, so that a name is found inside a string or a block too."""
+    return f" {' '.join(_WORD.findall(text.lower()))} "
 
 
-def _named(places: Iterable[_Place], words: set[str]) -> list[_Place]:
-    return [place for place in tuple(places) if _words(place[1]) <= words]
+def _named(places: Iterable[_Place], words: str) -> list[_Place]:
+    return [place for place in tuple(places) if _words(" ".join(place)) in words]

@@ -67,7 +67,7 @@ class WriteGuard:
         return read_statements(text, self._dialect)
 
     def _objection(self, sent: Sent, origin: Origin) -> str:
-        self._temporary.update(sent.targets if sent.form == "temporary" else ())
+        self._temporary.update(sent.targets if sent.temporary else ())
         foreign = [n for n in sent.targets if not _names(n, origin.own) and n not in self._temporary]
         writer = self._calls_writer(sent) if sent.confined else ""
         opened = self._opened_unseen(sent) if sent.form == "view" or origin.is_view else []

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from sqlglot.tokenizer_core import TokenType as T
 
 from hodor.sql.cursor import Cursor
@@ -15,7 +17,9 @@ _BINDS_WHAT_IT_READS = (
     *(" references ", " inherits ", " partition of ", " clone ", " including "),
     *(" for update ", " for no key update ", " for share ", " for key share "),
 )
-_BEFORE_THE_KIND = ("or replace", "unlogged", "recursive", "global", "local")
+_TEMPORARY = re.compile(r" create (or replace )?(local )?temp(orary)? ")
+_HARMLESS = ("show", "describe", "desc", "summarize", "explain", "begin", "start", "commit", "end")
+_BEFORE_THE_KIND = ("or replace", "unlogged", "recursive", "global", "local", "temp", "temporary")
 
 
 def sent_statements(sql: Sql) -> tuple[Sent, ...]:
@@ -39,6 +43,7 @@ def _sent(sql: Sql) -> Sent:
         confined=form not in ("rename", "drop", "other")
         and statement.effect in ("none", "writes")
         and not any(phrase in spaced for phrase in _BINDS_WHAT_IT_READS),
+        temporary=form in ("table", "view") and len(targets[0]) == 1 and bool(_TEMPORARY.match(spaced)),
         understood=statement.effect != "unknown",
     )
 
@@ -47,7 +52,7 @@ def _form(cursor: Cursor, statement: Statement) -> tuple[Form, tuple[Name, ...]]
     first, targets = cursor.peek(), statement.targets
     if first in QUERY_STARTS or first in ROW_WRITES or (first == "copy" and targets):
         return "rows" if targets else "query" if statement.effect == "none" else "other", targets
-    if first in ("show", "describe", "desc", "summarize"):
+    if first in _HARMLESS and statement.effect == "none":
         return "query", ()
     if first == "alter" and len(targets) > 1:
         return "rename", targets
@@ -58,7 +63,7 @@ def _form(cursor: Cursor, statement: Statement) -> tuple[Form, tuple[Name, ...]]
         return "other", targets
     while cursor.take(*_BEFORE_THE_KIND):
         pass
-    is_temporary, is_view = cursor.take("temp", "temporary"), cursor.peek() == "view"
+    is_view = cursor.peek() == "view"
     if not cursor.take("table", "view"):
         return "other", targets
     cursor.take("if not exists")
@@ -66,4 +71,4 @@ def _form(cursor: Cursor, statement: Statement) -> tuple[Form, tuple[Name, ...]]
     named = tuple(dict.fromkeys((cursor.name(), *targets)))
     if len(named) > 1:
         return "rows", named
-    return "view" if is_view else "temporary" if is_temporary else "table", named
+    return "view" if is_view else "table", named

@@ -65,7 +65,7 @@ def _query(cursor: Cursor) -> Statement:
     try:
         return parsed_statement(cursor.sql)
     except Unreadable:
-        if not {*ROW_WRITES, "into", "set_config", "setseed"}.isdisjoint(cursor.words):
+        if not {*ROW_WRITES, ";", "into", "set_config", "setseed"}.isdisjoint(cursor.words):
             return _UNKNOWN
     # sqlglot lacks some syntax, but without those words only a function can write.
     tokens, rules = cursor.sql.tokens, cursor.sql.rules
