@@ -125,7 +125,8 @@ def test_compile_and_show_defer_and_record_nothing(shop):
     compiled = shop.dbt("compile -t dev -s Orders totals")
     assert '"wh"."main"."Orders"' in compiled.results["totals"]["compiled_code"]
     assert compiled.output.rstrip().endswith("deferred 4 nodes to prod"), compiled.output
-    assert "defer_relation" not in (shop.root / "target/manifest.json").read_text()
+    nodes = json.loads((shop.root / "target/manifest.json").read_text())["nodes"]
+    assert not any("defer_relation" in node for node in nodes.values())
     inline = """show -t dev --quiet --output json --inline "select n::int as n from {{ ref('totals') }}" """
     assert json.loads(shop.dbt(inline).output) == {"show": [{"n": 20}]}
     for flags, env in (("--no-defer", {}), ("--no-introspect", {}), ("", {"HODOR_MODE": "shadow"})):

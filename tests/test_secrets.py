@@ -86,7 +86,7 @@ def test_ci_clones_and_defers_under_another_variable(shop):
     run = shop.dbt("build -t ci -s total", DBT_ENV_SECRET_DB=None, DBT_ENV_SECRET_CI=SECRET)
     assert (run.actions, run.warnings) == ({"total": "clone"}, [])
     assert "from prod: *****.main.total" in run.output and "deferred to *****.main" in run.output
-    assert_hidden(shop, run.output)
+    assert_hidden(shop, run.output, run.results["total"]["message"])
 
 
 def test_ci_without_productions_secret_takes_nothing(shop):

@@ -68,8 +68,9 @@ cases:
       sql: create table raw.CASE (id bigint)
       files:
         models/CASE.sql: >-
-          {{ config(tags='reads') }} {% do ref('up') %}{% call statement('ids', fetch_result=true) %}select max(id) from {{ ref('up') }}{% endcall %}
+          {{ config(tags='reads') }} {% do ref('up') %}
           {% call statement() %}insert into raw.CASE select id from {{ ref('up') }}{% endcall %}{% if execute %}{% do adapter.commit() %}{% endif %}
+          {% call statement('ids', fetch_result=true) %}select max(id) from {{ ref('up') }}{% endcall %}
           select {{ load_result('ids').data[0][0] if execute else 0 }} as n
   unreadable_to_sqlglot:
     1:
