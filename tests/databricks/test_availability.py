@@ -53,12 +53,17 @@ class TestWarehouse:
             yield warehouse
 
     def test_a_time_limit_spares_the_first_statement_and_cancels_later_ones(self, warehouse, rig):
-        rig.delay("'slow'", 2)
+        rig.delay("select", 2)
         assert warehouse.query_within("select 'slow'", 0.5) == [("slow",)]
         rig.delay("'endless'", 3600)
         with pytest.raises(TimeoutError):
             warehouse.query_within("select 'endless'", 0.5)
         assert rig.running() == [] and warehouse.query("select 2") == [(2,)]
+
+    def test_a_first_statement_that_hangs_alone_is_no_start(self, warehouse, rig):
+        rig.delay("'endless'", 120)
+        with pytest.raises(TimeoutError):
+            warehouse.query_within("select 'endless'", 0.5)
 
     def test_a_write_is_sent_once_to_a_warehouse_that_has_stopped_since(self, warehouse, workspace, rig):
         table = f"{workspace.catalog}.{workspace.new_schema(workspace.catalog)}.t"

@@ -26,7 +26,7 @@ def limited(tmp_path, limit, of="role", config=None, **profile):
         f" alter {of} {role.user if of == 'role' else database.name} connection limit {limit}"
     )
     target = role.target(hodor_schema="ops", retries=0, **profile)
-    return database, Project(tmp_path, {"prod": target}, config, PATIENT)
+    return database, Project(tmp_path, {"prod": target, "ci": target | {"schema": "ci"}}, config, PATIENT)
 
 
 @pytest.mark.parametrize(("threads", "limit", "of"), [(1, 1, "role"), (4, 4, "role"), (4, 6, "database")])
@@ -48,6 +48,15 @@ def test_a_limit_that_is_just_enough_for_dbt(tmp_path, threads, limit, of):
     assert database.sql("table ended") == [(1,)]
 
 
+def test_clones_under_a_limit_keep_their_nodes_connections(tmp_path):
+    _, project = limited(tmp_path, 3, threads=3)
+    indexed = "{{ config(indexes=[{'columns': ['n']}]) }}"
+    project.write({f"models/m{n}.sql": f"{indexed} select {n} as n" for n in range(15)})
+    project.dbt("run")
+    run = project.dbt("run --target ci")
+    assert (run.exit_code, run.warnings, set(run.actions.values())) == (0, [], {"clone"}), run.output
+
+
 def test_a_node_that_holds_the_only_connection_builds(tmp_path):
     _, project = limited(tmp_path, 1, threads=1)
     asking = "{% if execute %}{% do run_query('select 1') %}{% endif %} select n from {{ ref('a') }}"
@@ -58,22 +67,24 @@ def test_a_node_that_holds_the_only_connection_builds(tmp_path):
     assert "REUSED" in done.output
 
 
-def test_a_scan_gives_its_connection_to_dbt(tmp_path):
+def test_scans_give_their_connection_to_dbt_and_the_store(tmp_path):
     database, project = limited(tmp_path, 1, threads=1)
-    database.sql(f"create table slow as {SLOW_ROWS}; grant select on slow to public")
-    # The scan is begun ahead of a node that is then skipped, so nothing ever waits for it.
+    names = ["slow", "slower", "slowest"]
+    database.sql(";".join(f"create table {n} as {SLOW_ROWS}; grant select on {n} to public" for n in names))
+    # The scans are begun ahead of a node that is then skipped, so nothing ever waits for them.
+    scanned = ", ".join(f"{{{{ source('public', '{name}') }}}}" for name in names)
     project.write(
-        sources({"name": "slow"})
+        sources(*({"name": name} for name in names))
         | {
-            "models/a.sql": "select 1 as n",
+            "models/a.sql": "select 1 as n from pg_sleep(0.5)",
             "models/b.sql": "select n / 0 as n from {{ ref('a') }}",
-            "models/c.sql": "select 1 as n from {{ ref('b') }}, {{ source('public', 'slow') }}",
+            "models/c.sql": "select 1 as n from {{ ref('b') }}, " + scanned,
         }
     )
     done = project.start("run").finish(GENEROUS_SECONDS)
     assert "PASS=1" in done.output and "division by zero" in done.output, done.output
     assert database.sql("select count(*) from ops.hodor_state") == [(2,)]
-    wait_until(lambda: not database.running_on("slow"), 15)
+    wait_until(lambda: not any(map(database.running_on, names)), 15)
 
 
 def test_locks_of_a_stranger_and_of_the_node_itself(tmp_path):

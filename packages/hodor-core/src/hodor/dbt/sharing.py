@@ -1,7 +1,8 @@
 """Sharing a server's limit on connections with dbt, which always comes first.
 
 Nothing is rationed until the server refuses someone. From then on hodor's threads take turns on one
-connection, and give that back too whenever dbt is refused.
+connection, and give that back too whenever dbt is refused. Nobody waits out a long turn, as it may be a
+read that no node needs yet: the next thread tries for another connection, and failing that cuts it short.
 """
 
 from __future__ import annotations
@@ -25,6 +26,7 @@ _REFUSAL = re.compile(
 )
 _RETRY_SECONDS = 0.05
 _SECONDS_TO_FINISH = 0.3
+_LONG_TURN_SECONDS = 1
 # A server counts a connection until its process has ended, a moment after the client has closed it.
 _SECONDS_TO_FREE_A_SLOT = 1.5
 _SECONDS_TO_BELIEVE_FULL = 10
@@ -51,7 +53,8 @@ class Sharing:
         self._idle: list[Any] = []
         self._scarce = self._logged_in = False
         self._claims = 0
-        self._last_held = float("-inf")
+        self._storing: set[threading.Thread] = set()
+        self._last_held = self._last_served = float("-inf")
         self._full = (0, float("-inf"))
         """How many connections dbt had when hodor last waited for one in vain, and when that was."""
 
@@ -63,7 +66,13 @@ class Sharing:
         return self._persist(work, rationed=True)
 
     def store_call(self, call: Callable[[], T]) -> T:
-        return self._persist(lambda turn: call(), rationed=False)
+        """Records come before reads, which wait for a store that has been refused."""
+        try:
+            return self._persist(lambda turn: call(), rationed=False)
+        finally:
+            with self._changed:
+                self._storing.discard(threading.current_thread())
+                self._changed.notify_all()
 
     def use(self, turn: Turn, find: Callable[[], Any]) -> Any:
         """The thread's connection, which no other thread will close until the turn ends."""
@@ -110,7 +119,7 @@ class Sharing:
             self._last_held = time.monotonic()
 
     def _persist(self, work: Callable[[Turn], T], *, rationed: bool) -> T:
-        deadline, dbt_had = None, 0
+        refused_at, dbt_had = 0.0, 0
         while True:
             try:
                 with self._turn(rationed) as turn:
@@ -120,11 +129,20 @@ class Sharing:
                 may_repeat = unconnected if rationed else isinstance(error, BusyError)
                 if not (may_repeat and _REFUSAL.search(str(error))):
                     raise
-                self._scarce = True
-                self.close_idle(keep=int(rationed))
+                # The store's server may be another than dbt's.
+                if rationed or self._connections.TYPE == "postgres":
+                    self._scarce = True
+                    if not rationed:
+                        with self._changed:
+                            self._storing.add(threading.current_thread())
+                    self.close_idle(keep=int(rationed))
+                    self._cut_one_short(older_than=_LONG_TURN_SECONDS)
                 now, dbt_had = time.monotonic(), max(dbt_had, self._held_by_dbt())
-                deadline = deadline or now + _SECONDS_TO_FREE_A_SLOT
-                if now > deadline and not self._will_have_one():
+                refused_at = refused_at or now
+                # While hodor's other threads are being served, this one's turn will come.
+                waited = now - max(refused_at, self._last_served)
+                hopeless = waited > _SECONDS_TO_FREE_A_SLOT and not self._will_have_one()
+                if hopeless or (not rationed and now - refused_at > _SECONDS_TO_FREE_A_SLOT * 2):
                     if not rationed:
                         raise
                     self._full = (dbt_had, now)
@@ -136,9 +154,9 @@ class Sharing:
     def _turn(self, rationed: bool) -> Iterator[Turn]:
         own = self._connections.get_if_exists()
         with self._changed:
-            while self._claims or (rationed and self._scarce and any(t.rationed for t in self._live())):
+            while self._claims or (rationed and self._scarce and self._is_taken()):
                 with self._stopwatch.paused():
-                    self._changed.wait(1)
+                    self._changed.wait(_SECONDS_TO_FINISH)
             turn = Turn(rationed, own if rationed else None)
             self._turns.append(turn)
         try:
@@ -147,7 +165,8 @@ class Sharing:
             with self._changed:
                 self._turns.remove(turn)
                 self._last_held = time.monotonic()
-                if turn.connection is not None:
+                if turn.connection is not None and turn.connection.state == "open":
+                    self._last_served = self._last_held
                     self._idle = [*(c for c in self._idle if c is not turn.connection), turn.connection]
                 if self._scarce:
                     self.close_idle(keep=0 if self._claims else 1)
@@ -163,12 +182,11 @@ class Sharing:
                 self.close_idle()
                 with self._changed:
                     live, waited = self._live(), time.monotonic() - began
-                    # Even a refusal that is not hodor's doing gets no more than dbt's own retries.
+                    # Then the refusal is not hodor's doing, and dbt's own retries take over.
                     if not live and time.monotonic() - self._last_held > _SECONDS_TO_FREE_A_SLOT * 2:
                         raise refusal
-                    for turn in live:
-                        if turn.connection is not None and waited > _SECONDS_TO_FINISH:
-                            self._cut_short(turn, by_force=waited > _SECONDS_TO_FREE_A_SLOT)
+                if waited > _SECONDS_TO_FINISH:
+                    self._cut_one_short(by_force=waited > _SECONDS_TO_FREE_A_SLOT)
                 time.sleep(_RETRY_SECONDS)
                 attempted = time.monotonic()
                 try:
@@ -181,12 +199,20 @@ class Sharing:
                 self._claims -= 1
                 self._changed.notify_all()
 
-    def _cut_short(self, turn: Turn, *, by_force: bool) -> None:
-        if turn.connection.state == "open":
-            turn.cut_short = True
-            cancel(self._connections, turn.connection)
-            if by_force:
-                hang_up(turn.connection)
+    def _cut_one_short(self, *, older_than: float = 0, by_force: bool = False) -> None:
+        """The one that loses the least work by it."""
+        with self._changed:
+            holders = [t for t in self._turns if t.connection is not None and t.connection.state == "open"]
+            if holders and time.monotonic() - (turn := holders[-1]).began > older_than:
+                turn.cut_short = True
+                cancel(self._connections, turn.connection)
+                if by_force:
+                    hang_up(turn.connection)
+
+    def _is_taken(self) -> bool:
+        if self._storing - {threading.current_thread()}:
+            return True
+        return any(t.rationed and time.monotonic() - t.began < _LONG_TURN_SECONDS for t in self._turns)
 
     def _is_refusal(self, error: Exception, began: float) -> bool:
         if _REFUSAL.search(str(error)):

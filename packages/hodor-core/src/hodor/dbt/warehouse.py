@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextvars
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
+
+from dbt.adapters.contracts.connection import LazyHandle
+from dbt_common.events.contextvars import get_node_info
 
 from hodor.dbt import expiry
 from hodor.dbt.cancelling import cancel, time_limit
@@ -18,10 +22,11 @@ from hodor.protocols import BusyError
 from hodor.values import HodorError
 
 Rows = list[tuple[Any, ...]]
-_UNUSABLE = ("closed", "fail")
 _UP_ONCE_CONNECTED = ("postgres", "duckdb")
 _SHORTEST_AUTO_STOP_SECONDS = 60
+_SECONDS_BEFORE_ASKING = 10
 _ATTEMPTS = 3
+_SECONDS_BETWEEN_ATTEMPTS = 0.2
 
 
 class _NotRun(Exception):
@@ -39,6 +44,7 @@ class AdapterWarehouse:
         self.sharing = Sharing(self._connections, self.stopwatch, timeout_seconds)
         self._may_stop = self.adapter_type not in _UP_ONCE_CONNECTED
         self._last_answer: float | None = None
+        self._asked_if_up = threading.Lock()
         self._abandoned: set[threading.Thread] = set()
 
     def query(self, sql: str) -> Rows:
@@ -112,12 +118,15 @@ class AdapterWarehouse:
             attempts += 1
             known = self._connections.get_if_exists()
             try:
-                if known is None or known.name == CONNECTION_NAME or known.state in _UNUSABLE:
+                if known is None or not _is_in_dbts_use(known):
                     return self.sharing.take_turn(lambda turn: self._on_own_connection(turn, sql, seconds))
                 return self._on_dbts_connection(known, sql, seconds)
             except _NotRun as not_run:
                 if attempts == _ATTEMPTS:
                     raise BusyError(str(not_run)) from not_run.__cause__
+            # Or it would take back the connection that it has just given up.
+            with self.stopwatch.paused():
+                time.sleep(_SECONDS_BETWEEN_ATTEMPTS)
 
     def _on_dbts_connection(self, connection: Any, sql: str, seconds: float | None) -> Rows:
         try:
@@ -130,7 +139,6 @@ class AdapterWarehouse:
     def _on_own_connection(self, turn: Turn, sql: str, seconds: float | None) -> Rows:
         if turn.thread in self._abandoned:
             raise HodorError("hodor no longer waits for this call")
-        # dbt keeps connections by thread id, so a new thread can find the closed one of a thread that ended.
         find = partial(self._connections.set_connection_name, CONNECTION_NAME)
         with self.stopwatch.paused(for_start=True):
             connection = self.sharing.use(turn, find)
@@ -139,16 +147,37 @@ class AdapterWarehouse:
                 find()
             _connect(connection)
             if self._may_have_stopped():
+                # So that this, and not the statement that is timed, waits for the start.
                 self._send(connection, "select 1", None)
         try:
             with ExitStack() as stack:
                 if self._may_stop and not self.stopwatch.has_heard:
-                    stack.enter_context(self.stopwatch.paused(for_start=True))
+                    stack.enter_context(self._waiting_for_start())
                 return self._send(connection, sql, seconds)
         except Exception as error:
             if turn.cut_short and getattr(error.__cause__, "pgcode", None) == "57014":
-                raise _NotRun("dbt needed the connection") from error
+                raise _NotRun("its connection was needed for something else") from error
             raise
+
+    @contextmanager
+    def _waiting_for_start(self) -> Iterator[None]:
+        """A first statement may be waiting for a start, or only be slow. A trivial one tells which."""
+
+        def ask() -> None:
+            if not self.stopwatch.has_heard and self._asked_if_up.acquire(blocking=False):
+                with suppress(Exception):
+                    self.query("select 1")
+                self.release()
+
+        seconds = min(_SECONDS_BEFORE_ASKING, self.timeout_seconds / 2)
+        timer = threading.Timer(seconds, contextvars.copy_context().run, [ask])
+        timer.daemon = True
+        timer.start()
+        try:
+            with self.stopwatch.paused(for_start=True):
+                yield
+        finally:
+            timer.cancel()
 
     def _may_have_stopped(self) -> bool:
         if not self._may_stop or self._last_answer is None:
@@ -195,6 +224,17 @@ class AdapterWarehouse:
         """The next query then opens a new one."""
         with suppress(Exception):
             self._connections.close(connection)
+
+
+def _is_in_dbts_use(connection: Any) -> bool:
+    """dbt keeps connections by thread id, so a new thread can find the closed one of a thread that ended.
+
+    But a node's own is closed too until its first statement, if the thread has run a node before.
+    """
+    if connection.state == "open":
+        return bool(connection.name != CONNECTION_NAME)
+    is_current = connection.name in ("master", get_node_info().get("unique_id"))
+    return is_current and isinstance(connection._handle, LazyHandle)
 
 
 def _connect(connection: Any) -> None:

@@ -92,7 +92,7 @@ class Startup:
 
     def ask(self, call: Callable[[], T]) -> T:
         """One call of the probe, within the time limit."""
-        return self._probe_workers.call(call)
+        return self._probe_workers.call(call, "ask")
 
     def context(self) -> Context:
         setup = self._setup
@@ -162,7 +162,7 @@ class Startup:
             # A thread of its own, so that a silent store cannot hold up this run's records.
             worker = self.store_worker if load is not from_base_store else self._probe_workers
             try:
-                records += worker.call(load)
+                records += worker.call(load, "records")
             except Exception as error:
                 self._on_error(f"Going on without the records of {name}: {describe(error)}")
         return records

@@ -88,7 +88,10 @@ class Workers:
         abandon: Callable[[threading.Thread], None] | None = lambda thread: None,
         around: Callable[[Callable[[], Any]], Any] = lambda call: call(),
     ) -> None:
-        """With no `abandon`, a call that hangs keeps its place, and the others fail until it ends."""
+        """With no `abandon`, a call that hangs keeps its place, and the others fail until it ends.
+
+        `clock` gives the time that counts for a thread, and each call is made through `around`.
+        """
         self._name, self._size, self._timeout, self._on_exit = name, size, timeout_seconds, on_exit
         self._clock, self._abandon, self._around = clock, abandon, around
         self._calls: queue.SimpleQueue[_Call | None] = queue.SimpleQueue()
