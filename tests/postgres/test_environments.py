@@ -126,6 +126,11 @@ def test_no_later_run_writes_production_through_a_deferred_view(tmp_path):
     assert run.statuses == {"directly": "error", "in_a_block": "error", "of_a_namesake": "success"}
     assert "the write would land in prod" in run.results["directly"]["message"]
 
+    # Plain dbt would skip this one, as its parent would fail.
+    hook = "{{ config(post_hook='do $$ begin delete from main.up; end $$') }}"
+    project.write({"models/late.sql": hook + "select n from {{ ref('top') }}"})
+    assert project.dbt("run -t dev -s low+").statuses == {"low": "success", "top": "success", "late": "error"}
+
     # Once the parent is in this target, the views are its own again.
     project.write(
         {"models/directly.sql": "{{ config(pre_hook=\"delete from {{ ref('top') }}\") }} select 1 as n"}

@@ -23,11 +23,10 @@ COMMANDS = {
     "show": "show --limit -1 --inline \"{{ NAME_sql(ref('NAME_victim')) }} ; commit; select 1\"",
 }
 WITHOUT_THE_GUARD = """
-from hodor.dbt import guarding
-from hodor.engine.windows import Windows
+from hodor.dbt import deferral, guarding
 
 guarding.Render.check = lambda *args, **kwargs: None
-Windows.written_by = lambda *args: ""
+deferral._Deferral.refusal = lambda *args: ""
 """
 # Any write, even of the same values, gives a row or a catalog entry another xmin.
 _PRODUCTION = """

@@ -138,6 +138,22 @@ cases:
         models/CASE.sql: >-
           {{ config(tags='writes', post_hook="create or replace table main.CASE_total as select '{{ target.name }}' as place from {{ ref('up') }}") }} select 1 as n
     3: {errors: true}
+  reached_only_by_deferral:
+    1:
+      files:
+        models/CASE_victim.sql: select 1 as n
+        models/CASE_inlined.sql: "{{ config(materialized='ephemeral') }} select id from {{ ref('up') }}"
+        models/CASE.sql: >-
+          {{ config(tags='writes', post_hook="{{ 'delete from main.CASE_victim' if target.name != 'prod' }}") }}
+          select id from {{ ref('CASE_inlined') }}
+    3: {errors: true, says: "writes main.CASE_victim, which is prod's"}
+  reached_in_plain_dbt_too:
+    1:
+      sql: create table main.CASE_log (place varchar)
+      files:
+        models/CASE.sql: >-
+          {{ config(tags='writes', post_hook="insert into main.CASE_log values ('{{ target.name }}')") }}
+          /* {{ ref('up') }} */ select 1 as n
   nothing_sent_twice:
     1:
       files:

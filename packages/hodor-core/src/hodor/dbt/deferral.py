@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from dbt.adapters.base import ConstraintSupport
@@ -16,6 +16,7 @@ from dbt_common.contracts.constraints import ConstraintType
 from hodor.dbt import output
 from hodor.dbt.defer_flag import is_left_to_hodor, resolving_as_deferred
 from hodor.dbt.dry import dry_names, is_dry, stand_in
+from hodor.dbt.enabled import Enabled
 from hodor.dbt.guarding import Render, Template, Unsafe, guarded, is_rendering
 from hodor.dbt.marks import Mark, MarkedEntries, mark, mark_of, unmark
 from hodor.dbt.patching import patched
@@ -46,7 +47,7 @@ def deferring(task: Any, run: Run, *, builds: bool = True) -> Iterator[bool]:
         # dbt's own flag puts every node under the user's control.
         marked = deferral.candidates() if settings.mode == "on" and is_left_to_hodor(task) else []
         if marked or run.windows:
-            stack.enter_context(guarded(get_adapter(task.config), run, run.windows))
+            stack.enter_context(guarded(get_adapter(task.config), run, deferral.refusal))
         if marked:
             deferral.install(marked, stack)
         yield bool(marked)
@@ -63,8 +64,10 @@ class _Deferral:
             for unique_id, node in (*self._manifest.nodes.items(), *self._manifest.functions.items())
             if node.resource_type in _REFABLE and not node.is_ephemeral_model
         }
-        own, sources = (map(self._place, nodes.values()) for nodes in (self._nodes, self._manifest.sources))
-        self._guard = WriteGuard(run.dialect, run.functions, self._base, own, sources)
+        places = {unique_id: self._place(node) for unique_id, node in self._nodes.items()}
+        sources = map(self._place, self._manifest.sources.values())
+        self._guard = WriteGuard(run.dialect, run.functions, self._base, places.values(), sources)
+        self._enabled = Enabled(self._manifest, self._base, self._built, places)
         self._said: set[str] = set()
 
     def candidates(self) -> list[Any]:
@@ -89,6 +92,17 @@ class _Deferral:
         stack.enter_context(resolving_as_deferred(self._config))
         stack.enter_context(patched(Compiler, "_compile_code", self._compiling))
         stack.enter_context(patched(providers, "get_rendered", self._rendering))
+
+    def refusal(self, sql: str) -> str:
+        """Why a statement may not be sent although deferral has not shaped it, or nothing."""
+        base = self._base.name
+        if view := self._run.windows.written_by(sql):
+            return f"may write the view {view}. It exists by deferral, and the write would land in {base}"
+        # dbt names a connection after the node that runs on it.
+        connection = self._adapter.connections.get_if_exists() if self._enabled else None
+        if connection and (written := self._guard.written_in_base(sql)) and connection.name in self._enabled:
+            return f"writes {written}, which is {base}'s. The node got this far only by deferral"
+        return ""
 
     def _compiling(self, compile_code: Callable[..., Any]) -> Callable[..., Any]:
         def call(compiler: Any, node: Any, manifest: Any, extra_context: Any = None) -> Any:
@@ -153,6 +167,9 @@ class _Deferral:
                 followed.followed_by.add(node.unique_id)
                 if not is_dry() and followed.node is not node:
                     self._run.note_deferred(unique_id)
+            reads_base = partial(self._guard.reads_deferred, text)
+            if render.followed and template.is_own_query and self._run.guard("read SQL", reads_base, True):
+                self._enabled.add(node.unique_id)
             return text
         parents = (self._nodes[key] for key in getattr(node.depends_on, "nodes", ()) if key in self._nodes)
         for withheld in map(mark_of, parents):
@@ -170,7 +187,7 @@ class _Deferral:
         notes = candidate.in_base() if is_fixture or node.unique_id not in self._built else None
         if notes is None:
             return False
-        if shared := self._before_shared.get(reader.unique_id):
+        if shared := self._enabled.leading_to_the_base.get(reader.unique_id):
             raise Unsafe(f"the run would go on to build {shared}, which is {self._base.name}'s relation too")
         if notes.kind != "table" and self._ties_with_a_key(keys, node):
             raise Unsafe(
@@ -206,24 +223,6 @@ class _Deferral:
         return (
             bool(self._built) and support == ConstraintSupport.ENFORCED and any(p is parent for p in parents)
         )
-
-    @cached_property
-    def _before_shared(self) -> dict[str, Relation]:
-        """For each node that is or leads to one whose relation is the base's too, that relation.
-
-        A fixed `target_schema` does that. Without deferral, the run would stop before it got there.
-        """
-        places = {key: self._place(self._nodes[key]) for key in self._built & self._nodes.keys()}
-        found = {key: place for key, place in places.items() if self._base.builds(place)}
-        waiting = list(found)
-        while waiting:
-            child = waiting.pop()
-            for key in getattr(self._manifest.expect(child).depends_on, "nodes", ()):
-                is_ephemeral = key in self._manifest.nodes and key not in self._nodes
-                if key not in found and (key in places or is_ephemeral):
-                    found[key] = found[child]
-                    waiting.append(key)
-        return found
 
     def _own(self, node: Any) -> Relation | None:
         return self._place(node) if node.resource_type in _REFABLE and not node.is_ephemeral_model else None

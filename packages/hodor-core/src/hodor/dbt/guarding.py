@@ -28,7 +28,6 @@ from hodor.dbt.watching import (
     within,
 )
 from hodor.engine.run import Run
-from hodor.engine.windows import Windows
 from hodor.engine.write_guard import Origin, WriteGuard
 from hodor.values import Relation
 
@@ -163,17 +162,15 @@ def is_rendering() -> bool:
     return _current.get() is not None or _is_plain.get()
 
 
-def guarded(adapter: Any, run: Run, windows: Windows) -> AbstractContextManager[None]:
+def guarded(adapter: Any, run: Run, refusal: Callable[[str], str]) -> AbstractContextManager[None]:
     def wrap(add_query: Callable[..., Any]) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
             sql = sql_of(args, kwargs)
             if render := _current.get():
                 render.check(sql)
-            if view := run.guard("check a statement", lambda: windows.written_by(sql), ""):
-                base = run.settings.defer_to_target
+            if why := run.guard("check a statement", partial(refusal, sql), ""):
                 raise DbtRuntimeError(
-                    f"dbt-hodor did not send a statement that may write the view {view}. It exists only by"
-                    f" deferral, and the write would land in {base}. Build its parents in this target first."
+                    f"dbt-hodor did not send a statement that {why}. Build the missing parents here first."
                 )
             return add_query(*args, **kwargs)
 

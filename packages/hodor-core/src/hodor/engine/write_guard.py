@@ -18,6 +18,7 @@ from hodor.values import Function, Relation
 Functions = Callable[[Collection[str]], Mapping[str, Function | None]]
 
 _MOVES_A_SEQUENCE = frozenset({"nextval", "setval"})
+_DOTTED = re.compile(r'\w+"?(?:\."?\w+"?){1,2}')
 _TEXTS_KEPT = 256
 
 
@@ -44,16 +45,34 @@ class WriteGuard:
     ) -> None:
         self._dialect, self._functions, self._base = dialect, functions, base
         self._own_schemas = {_folded(relation)[:2] for relation in own}
-        self._declared = {_folded(relation)[1:] for relation in sources}
+        self._sources = {_folded(relation)[1:] for relation in sources}
+        self._deferred: set[Name] = set()
         self._temporary: set[Name] = set()
         self.statements = lru_cache(_TEXTS_KEPT)(self._statements)
 
     def note_deferred(self, relation: Relation) -> None:
-        self._declared.add(_folded(relation)[1:])
+        self._deferred.add(_folded(relation)[1:])
 
     def objection(self, text: str, origin: Origin) -> str:
         """Why `text` may not be sent, or nothing."""
         return next(filter(None, (self._objection(sent, origin) for sent in self.statements(text))), "")
+
+    def reads_deferred(self, text: str) -> bool:
+        """Whether a query reads a deferred relation, and so would fail without deferral."""
+        reads = (name for sent in self.statements(text) for name in sent.reads)
+        return any(_folded(name)[-2:] in self._deferred for name in reads)
+
+    def written_in_base(self, text: str) -> str:
+        """A relation in one of the base's schemas that `text` writes by its full name, if any."""
+        schemas = [schema for _, schema in self._base.schemas - self._own_schemas]
+        for sent in self.statements(text) if any(schema in text.lower() for schema in schemas) else ():
+            names = sent.targets
+            if _first_word(sent) in ("do", "call"):
+                names = tuple(tuple(re.findall(r"\w+", name)) for name in _DOTTED.findall(sent.text))
+            for name in names:
+                if len(name) > 1 and self._may_be_the_bases(name):
+                    return ".".join(name)
+        return ""
 
     def identity(self, text: str) -> object:
         """Equal for two texts that are one statement of a template, with and without deferral."""
@@ -94,7 +113,9 @@ class WriteGuard:
 
         reads = view.reads if writes_through(self._dialect).views else ()
         names = (name for name in reads if len(name) > 1 and not self._is_in_own_schema(name))
-        return [name for name in names if _folded(name)[-2:] not in self._declared]
+        return [
+            n for n in names if not any(_folded(n)[-2:] in known for known in (self._sources, self._deferred))
+        ]
 
     def _calls_writer(self, sent: Sent) -> str:
         """The name of a function behind the statement that may write."""
