@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support.project import Project
+from tests.support.project import DUCKDB_TARGETS, Project
 
 SECRET = "Hush_Db"
 FILES = {
@@ -141,3 +141,24 @@ def test_a_password_in_a_mistyped_setting(shop, in_profile, in_environment):
     assert "hodor_database is *****" in run.output and "hodor_database is *****" in doctor.output
     names = " ".join(path.name for path in shop.root.rglob("*"))
     assert_hidden(shop, run.output, doctor.output, shop.hodor("ddl").output, names, secret="Sw0rdfish")
+
+
+def test_cancelling_a_slow_scan_does_not_log_the_profile(tmp_path):
+    password = "dummy-Password-77"
+    plugins = [{"module": "idle", "config": {"password": password}}]
+    project = Project(
+        tmp_path, {"prod": DUCKDB_TARGETS["prod"] | {"module_paths": ["."], "plugins": plugins}}
+    )
+    project.write(
+        {
+            "idle.py": "from dbt.adapters.duckdb.plugins import BasePlugin as Plugin",
+            "models/of_slow.sql": "select count(*) as n from wh.main.slow",
+        }
+    )
+    project.sql(
+        "create table slow (a bigint, n int, b as (md5(repeat(a::varchar, n))));"
+        " insert into slow select range, 0 from range(3_000_000); update slow set n = 2000"
+    )
+    assert project.dbt("run", HODOR_TIMEOUT_SECONDS="4").exit_code == 0
+    assert project.state("select upstreams from hodor_state") == [('{"wh.main.slow":null}',)]
+    assert password not in (project.root / "logs/dbt.log").read_text()

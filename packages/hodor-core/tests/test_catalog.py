@@ -158,3 +158,17 @@ def test_records_that_a_busy_store_put_off_are_written_once_later():
         recorder.add(number)
     recorder.flush()
     assert (written, len(calls), errors) == (list(range(600)), 2, []) and workers.close(10)
+
+
+def test_batches_shrink_when_every_full_one_is_too_slow(parts):
+    probe, _, errors = parts
+
+    def inspect(relations):
+        if len(relations) > probe.batch_size // 2:
+            raise TimeoutError
+        return dict.fromkeys(relations, Table(version="1"))
+
+    probe.inspect, workers = inspect, Workers("test", 1, 60, lambda: None)
+    relations = [Relation("d", "s", f"t{n}") for n in range(1000)]
+    states = Catalog(probe, workers, errors.append).relations(relations, live_views=True)
+    assert (set(states.values()), errors) == ({Table(version="1")}, []) and workers.close(10)

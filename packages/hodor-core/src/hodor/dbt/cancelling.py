@@ -22,6 +22,9 @@ def cancel(connections: Any, connection: Any) -> None:
             # dbt-databricks learns of a cursor only once its statement has ended.
             if running.open and running.active_command_id is not None:
                 running.cancel()
+        elif connections.TYPE == "duckdb":
+            # dbt-duckdb's own cancel logs the whole profile, secrets included.
+            handle.cursor().interrupt()
         else:
             connections.cancel(connection)
 

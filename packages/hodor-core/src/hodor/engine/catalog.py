@@ -107,6 +107,11 @@ class _Lookup(Generic[K, V]):
     def _deliver(self, batch: dict[K, Pending[V]], call: Pending[dict[K, V]]) -> None:
         failure = call.error if isinstance(call.error, Exception) else None
         timed_out = isinstance(failure, (NoAnswer, TimeoutError))
+        if timed_out and len(batch) == self._batch_size > 1:
+            # The batches still waiting would be too slow as well.
+            with self._lock:
+                self._batch_size = len(batch) // 2
+            self.request((), urgent=False)
         for key, entry in batch.items():
             if timed_out and len(batch) > 1:
                 # One by one, since each round of halving would cost a whole timeout.

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from hodor.engine.assess import Assessment
 from hodor.engine.context import Context, ShadowRebuild
 from hodor.engine.ticket import Outcome, Ticket
 from hodor.facts import Reason
-from hodor.protocols import SupportsDigest
+from hodor.protocols import BusyError, SupportsDigest
 from hodor.stored import Verdict
 from hodor.values import RelationState, Table
 
@@ -73,5 +75,6 @@ class ShadowCheck:
         if state.by_content and not assessment.stamps:
             return state.version
         if isinstance(probe, SupportsDigest) and (state.by_content or self._setting == "on"):
-            return self._context.workers.call(lambda: probe.digest(relation, assessment.stamps))
+            with suppress(BusyError):
+                return self._context.workers.call(lambda: probe.digest(relation, assessment.stamps), "digest")
         return None
