@@ -116,6 +116,8 @@ def test_no_later_run_writes_production_through_a_deferred_view(tmp_path):
     project.sql("create table top (n int)")
     project.dbt()
     assert project.dbt("run -t dev -s low top").exit_code == 0
+    assert set(project.dbt("run -t dev -s low top").reasons.values()) == {"view_unchanged"}
+    assert project.sql("table dev.top") == [(1,)]
     project.write(
         {
             f"models/{name}.sql": f"{{{{ config(pre_hook='{sql}') }}}} select 1 as n"
@@ -124,7 +126,10 @@ def test_no_later_run_writes_production_through_a_deferred_view(tmp_path):
     )
     run = project.dbt(f"run -t dev --no-defer -s {' '.join(purges)}")
     assert run.statuses == {"directly": "error", "in_a_block": "error", "of_a_namesake": "success"}
-    assert "the write would land in prod" in run.results["directly"]["message"]
+    assert "cannot delete from view" in run.results["directly"]["message"]
+    purge = "{% macro purge() %}{% do run_query('delete from dev.low; commit') %}{% endmacro %}"
+    project.write({"macros/purge.sql": purge})
+    assert project.dbt("run-operation purge -t dev", HODOR_MODE="off").exit_code == 1
 
     # Plain dbt would skip this one, as its parent would fail.
     hook = "{{ config(post_hook='do $$ begin delete from main.up; end $$') }}"
@@ -137,3 +142,21 @@ def test_no_later_run_writes_production_through_a_deferred_view(tmp_path):
     )
     assert project.dbt("run -t dev -s +directly").exit_code == 0
     assert (project.sql("table main.up"), project.sql("table dev.up")) == ([(1,)], [])
+
+
+def test_rows_that_are_masked_by_role_are_not_pre_cloned(team):
+    owner = team.roles["prod"].user
+    masked = f"select id, current_user <> '{owner}' as is_masked from public.feed"
+    incremental = (
+        "{{ config(materialized='incremental') }} %s {%% if is_incremental() %%} where false {%% endif %%}"
+    )
+    team.project.write(
+        {
+            "models/direct.sql": incremental % masked,
+            "models/staged.sql": masked,
+            "models/indirect.sql": incremental % "select * from {{ ref('staged') }}",
+        }
+    )
+    assert team.project.dbt("run -s direct +indirect").exit_code == 0
+    team.dbt("ci", "run -s direct +indirect")
+    assert team.database.sql("table ci.direct union all table ci.indirect") == [(1, True)] * 2

@@ -26,7 +26,8 @@ WITHOUT_THE_GUARD = """
 from hodor.dbt import deferral, guarding
 
 guarding.Render.check = lambda *args, **kwargs: None
-deferral._Deferral.refusal = lambda *args: ""
+guarding.WriteGuard.closed = lambda guard, text: text
+deferral._Deferral._refusal = lambda *args: ""
 """
 # Any write, even of the same values, gives a row or a catalog entry another xmin.
 _PRODUCTION = """

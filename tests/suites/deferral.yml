@@ -25,7 +25,8 @@ cases:
     1:
       files:
         macros/CASE.sql: >-
-          {% macro at_start() %}{% set up = ref('up') %}{% if execute and target.name == 'dev' %}
+          {% macro at_start() %}{% set up, selected = ref('up'), ref('graph_read') %}{% if execute and target.name == 'dev' %}
+          {% do run_query('create table raw.CASE_early as from ' ~ selected) %}
           {% do run_query('create table raw.CASE_start as select ' ~ ('count(*) as n from ' ~ up if load_relation(up) else '0 as n')) %}
           {% endif %}{% endmacro %}
           {% macro at_end() %}{% set up = ref('up') %}
@@ -176,7 +177,42 @@ cases:
         snapshots/CASE.sql: >-
           {% snapshot CASE %}{{ config(tags='writes', target_schema='history', unique_key='id', strategy='check', check_cols='all') }}
           select * from {{ ref('CASE_staged') }} {% endsnapshot %}
-    3: {errors: true, says: which is prod's relation too}
+    3: {errors: true, says: in a schema that is prod's too}
+  new_in_a_shared_schema:
+    3:
+      errors: true
+      files:
+        snapshots/CASE.sql: >-
+          {% snapshot CASE %}{{ config(tags='writes', target_schema='history', unique_key='id', strategy='check', check_cols='all') }}
+          select id from {{ ref('up') }} {% endsnapshot %}
+  kept_in_the_graph:
+    1:
+      files:
+        models/CASE_victim.sql: select 1 as n
+        macros/CASE.sql: >-
+          {% macro CASE_keep(victim) %}{% if execute %}{% do graph.setdefault('CASE', victim) %}{% endif %}{% endmacro %}
+          {% macro CASE_drop() %}{% if execute and target.name != 'prod' %}drop table if exists {{ graph['CASE'] }}{% endif %}{% endmacro %}
+        models/CASE.sql: "{{ config(tags='writes', post_hook='{{ CASE_drop() }}') }} {{ CASE_keep(ref('CASE_victim')) }} select 1 as n"
+    3: {says: it keeps a deferred name for later templates}
+  kept_in_its_config:
+    1:
+      files:
+        models/CASE_victim.sql: select 1 as n
+        macros/CASE.sql: >-
+          {% macro CASE_drop(victim) %}{% if execute and target.name != 'prod' %}{% set names = config.get('meta').drop %}
+          {% do names.append(victim) %}{% for name in names %}drop table if exists {{ name }};{% endfor %}{% endif %}{% endmacro %}
+        models/CASE.sql: "{{ config(tags='writes', meta={'drop': ['raw.none']}, post_hook=\"{{ CASE_drop(ref('CASE_victim')) }}\") }} select 1 as n"
+  once_and_after_a_rename:
+    1:
+      files:
+        macros/CASE.sql: >-
+          {% macro CASE() %}{% if execute and target.name == 'ci' and not graph.get('CASE') %}{% do graph.update(CASE=true) %}
+          {% set old = this.incorporate(type='table', path={'identifier': 'CASE_old'}) %}
+          {% do adapter.rename_relation(old, old.incorporate(path={'identifier': 'CASE_new'})) %}
+          {% do run_query("select '" ~ modules.datetime.datetime.now() ~ "'; insert into raw.audit values ('once')") %}
+          create table {{ ref('up').schema }}.CASE_made (n int){% endif %}{% endmacro %}
+        models/CASE_model.sql: "{{ config(tags='writes', post_hook='{{ CASE() }}') }} {% do ref('up') %} select 1 as n"
+    3: {sql: create schema pr_1; create table pr_1.CASE_old (n int)}
   retry_after_no_defer:
     1:
       files: {models/CASE.sql: "{{ config(tags='retried') }} select id from {{ ref('up') }}"}

@@ -24,6 +24,7 @@ cases:
       files:
         models/CASE.sql: "{{ config(meta={'columns': ['n']}, post_hook=\"{{ zeroed(config.get('meta').columns) if execute }}\") }} select 1 as n, 2 as m"
         models/CASE_graph.sql: "{{ config(meta={'columns': ['n']}, post_hook=\"{{ zeroed(graph.nodes[model.unique_id].config.meta.columns) if execute }}\") }} select 1 as n, 2 as m"
+        models/CASE_extra.sql: "{{ config(names=['n'], post_hook=\"{{ zeroed(graph.nodes[model.unique_id].config.names) if execute }}\") }} select 1 as n, 2 as m"
   once_a_run:
     1:
       files:

@@ -36,6 +36,13 @@ cases:
         models/CASE.sql: >-
           {{ config(tags='ci', materialized='incremental') }} select id from {{ source('raw', 'CASE') }}
           {% if is_incremental() %} where id > (select max(id) from {{ this }}){% elif target.name != 'prod' %} where id > 2{% endif %}
+  other_increments:
+    2:
+      sql: create table raw.CASE as select 1 as id
+      files:
+        models/CASE.sql: >-
+          {{ config(tags='ci', materialized='incremental') }} select id from {{ source('raw', 'CASE') }}
+          {% if is_incremental() and target.name == 'prod' %} where false {% endif %}
   same_code:
     1:
       sql: create table raw.CASE as select 1 as id

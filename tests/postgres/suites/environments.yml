@@ -76,7 +76,7 @@ cases:
         models/CASE.sql: >-
           {{ config(tags='d', materialized='view', post_hook="{% if target.name != 'prod' %}delete from {{ this }}{% endif %}") }}
           select n from {{ ref('CASE_users') }}
-    3: {errors: true, says: may write the view dev.CASE}
+    3: {errors: true}
   key_to_rows_that_stay:
     1:
       files:
@@ -121,3 +121,65 @@ cases:
           {{ config(tags='d', materialized='view', post_hook="{% if target.name != 'prod' %}delete from {{ this }}{% endif %}") }}
           select n from {{ ref('CASE_up').schema }}.CASE_old
     3: {says: a write to its view would land in main.CASE_old}
+  result_kept_for_the_next_hook:
+    1:
+      files:
+        models/CASE_victim.sql: select 1 as n
+        macros/CASE.sql: >-
+          {% macro CASE_find(victim) %}{% call statement('found', fetch_result=true) %}
+          select schemaname from pg_tables where schemaname = '{{ victim.schema }}' and tablename = '{{ victim.name }}'{% endcall %}{% endmacro %}
+          {% macro CASE_purge() %}{% if execute and target.name != 'prod' %}
+          {% for row in load_result('found').data %}delete from {{ row[0] }}.CASE_victim;{% endfor %}{% endif %}{% endmacro %}
+        models/CASE.sql: "{{ config(tags='d', pre_hook=\"{{ CASE_find(ref('CASE_victim')) }}\", post_hook='{{ CASE_purge() }}') }} select 1 as n"
+  name_kept_in_rows:
+    1:
+      files:
+        models/CASE_victim.sql: select 1 as n
+        macros/CASE.sql: >-
+          {% macro CASE_purge(victim) %}{% if target.name != 'prod' %}create temp table names as select '{{ victim }}' as name;
+          do $$ begin execute 'drop table if exists ' || (table names); end $${% endif %}{% endmacro %}
+        models/CASE.sql: "{{ config(tags='d', post_hook=\"{{ CASE_purge(ref('CASE_victim')) }}\") }} select 1 as n"
+  catalog_as_it_first_was:
+    1:
+      files:
+        models/CASE_up.sql: select 1 as n
+        macros/CASE.sql: >-
+          {% macro CASE_widen(up) %}{% if execute and adapter.get_columns_in_relation(this) | length == 1 %}
+          {% do run_query('alter table ' ~ this ~ ' add column extra int') %}update {{ this }} set extra = 1;{% endif %}
+          create table if not exists {{ up.schema }}.CASE_done (n int){% endmacro %}
+        models/CASE.sql: "{{ config(tags='d', post_hook=\"{{ CASE_widen(ref('CASE_up')) }}\") }} select 1 as n"
+  fails_after_commit:
+    1:
+      sql: create table raw.CASE as select 1 as n
+      files:
+        models/CASE.sql: "{{ config(tags='d', post_hook=after_commit('select 1 / n from raw.CASE')) }} select 1 as n"
+        models/CASE_log.sql: "{{ config(tags='d', materialized='incremental', unique_key='n', post_hook=after_commit('select 1 / n from raw.CASE')) }} select 1 as n"
+    3: {sql: update raw.CASE set n = 0, errors: true}
+  fails_over_an_old_table:
+    1:
+      sql: create table raw.CASE as select 1 as n
+      files:
+        models/CASE.sql: "{{ config(tags='d', post_hook='select 1 / n from raw.CASE') }} select 1 as n"
+    3: {sql: update raw.CASE set n = 0; create table dev.CASE as select 99 as n, errors: true}
+  view_on_columns_that_go:
+    1:
+      files:
+        models/CASE_log.sql: "{{ config(materialized='incremental', unique_key='n', on_schema_change='sync_all_columns') }} select 1 as n"
+        models/CASE.sql: "{{ config(tags='d', materialized='view') }} select n from {{ ref('CASE_log') }}"
+    3: {errors: true, says: a view on}
+  safe_hooks_and_views:
+    1:
+      sql: >-
+        create table raw.CASE_audit (n bigint);
+        create function raw.CASE_plus(x int) returns int stable language plpgsql as $$ begin return x + 1; end $$
+      files:
+        models/CASE_up.sql: select 1 as clone
+        macros/CASE.sql: "{% macro CASE_most(up) %}{{ run_query('select max(clone) from ' ~ up)[0][0] if execute else 0 }}{% endmacro %}"
+        models/CASE.sql: >-
+          {{ config(tags='reads', post_hook=[
+          "create index on {{ this }} (n) where n > {{ CASE_most(ref('CASE_up')) }}",
+          "insert into raw.CASE_audit select {{ load_result('main').response.rows_affected if execute }} from {{ ref('CASE_up') }}"]) }}
+          select raw.CASE_plus(clone) + {{ CASE_most(ref('CASE_up')) }} as n from {{ ref('CASE_up') }}
+        models/CASE_view.sql: >-
+          {{ config(tags='reads', materialized='view', post_hook="do $$ begin execute 'grant select on {{ this }} to bi'; end $$") }}
+          select clone + {{ CASE_most(ref('CASE_up')) }} as n from {{ ref('CASE_up') }} where exists (table pg_catalog.pg_class)

@@ -83,11 +83,12 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     functions: tuple[str, ...] = ()
     unfamiliar: tuple[str, ...] = ()
     volatile: tuple[Volatile, ...] = ()
+    is_query: bool = False
+    """Its effect is `unknown` as it cannot be parsed, but only a function that it calls could write."""
 
 
-Form = Literal["query", "rows", "table", "view", "rename", "drop", "other"]
-"""`rows` writes rows of its targets. `table` and `view` create one. `rename` has the old name
-as its first target."""
+Form = Literal["query", "rows", "table", "view", "other"]
+"""`rows` writes rows of its targets. `table` and `view` create one."""
 
 
 class Sent(Struct, frozen=True, kw_only=True):
@@ -101,4 +102,8 @@ class Sent(Struct, frozen=True, kw_only=True):
     confined: bool = False
     """Apart from the functions that it calls, it changes nothing but its targets."""
     temporary: bool = False
-    understood: bool = False
+    view_query: str = ""
+
+    @property
+    def stores_rows(self) -> bool:
+        return self.form in ("rows", "table", "view")

@@ -41,8 +41,6 @@ class Notes(Struct, frozen=True, omit_defaults=True):
     pre_cloned_from: str = ""
     not_cloned: str = ""
     """Why a target that takes clones built the node, or started it empty."""
-    opens_base: bool = False
-    """A view through which, by automatic deferral, a write would reach the base."""
     deferred: dict[str, str] = field(default_factory=dict)
     verdict: Verdict = ""
     """How a shadow build compared with what a reuse would have left."""
@@ -93,8 +91,8 @@ class Evidence(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Equal in any target for the same code, config and input data."""
     recipe: str = ""
     """Equal in any target for the same code and config, here and upstream."""
-    first_code: str = ""
-    """For an incremental model, the code hash of the SQL that would make its table anew."""
+    branches: tuple[str, ...] = ()
+    """An incremental model's code hash without its table, and with it. Empty where only a run can tell."""
 
 
 class TestResult(Struct, frozen=True):

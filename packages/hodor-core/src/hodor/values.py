@@ -92,6 +92,8 @@ class Function:
     """Its value can change by itself, for a reason that `bodies` does not show."""
     opaque: bool = False
     """It may read or write tables that `bodies` does not show, as procedural code can."""
+    read_only: bool = False
+    """Although it is `opaque`, it is known to write nothing itself."""
     bare_only: bool = False
     """This describes a call without a schema. What a qualified call of the name would run is unknown."""
 

@@ -26,9 +26,14 @@ STATEMENTS = [
     ("create table s.t (like u including all)", "table", False, "s.t"),
     ("create or replace view s.v as select 1", "view", True, "s.v"),
     (f"create view s.v as select {TOO_DEEP} true", "view", False, "s.v"),
-    ("alter table s.t rename to u", "rename", False, "s.t s.u"),
-    ("drop view if exists s.v, w cascade", "drop", False, "s.v w"),
-    ("truncate s.t", "other", False, "s.t"),
+    ("alter table s.t rename to u", "other", True, "s.t s.u"),
+    ("drop view if exists s.v, w cascade", "other", False, ""),
+    ("truncate s.t, u", "other", True, "s.t u"),
+    ("create index on s.t (n)", "other", True, "s.t"),
+    ("grant select on all tables in schema s to r", "other", False, ""),
+    ("alter table s.t add foreign key (n) references u (n)", "other", False, "s.t"),
+    ("select clone, including from s.t", "query", True, ""),
+    ("create table s.t as select clone from u", "table", True, "s.t"),
     ("select 'open", "other", False, ""),
 ]
 
@@ -40,6 +45,19 @@ def test_statement(sql, form, confined, targets):
     (sent,) = read_statements(sql, "postgres")
     assert (sent.form, sent.confined) == (form, confined)
     assert [".".join(name) for name in sent.targets] == targets.split()
+
+
+@pytest.mark.parametrize(
+    ("sql", "query"),
+    [
+        ("create view s.v as ( select 1 as n -- note\n);", "( select 1 as n -- note\n)"),
+        ("create or replace temp view v (a) with (security_barrier) as table t", "table t"),
+        ("create view v as select * from t with cascaded check option", "select * from t"),
+        ("create recursive view v (n) as values (1)", ""),
+    ],
+)
+def test_a_views_query(sql, query):
+    assert [sent.view_query for sent in read_statements(sql, "postgres")] == [query]
 
 
 def test_a_statement_is_its_text_without_what_stands_around_it():
@@ -54,8 +72,8 @@ def test_a_statement_is_its_text_without_what_stands_around_it():
 
 def test_the_calls_of_a_query_that_cannot_be_parsed_are_still_known():
     (statement,) = analyse_script(f"select mine(1), abs(1) from t where {TOO_DEEP} true", "postgres")
-    assert (statement.effect, statement.functions, statement.unfamiliar) == (
-        "none",
+    assert (statement.is_query, statement.functions, statement.unfamiliar) == (
+        True,
         ("mine", "abs"),
         ("mine",),
     )

@@ -93,6 +93,7 @@ def _function(name: str, catalog: Mapping[str, list[_Overload]], signatures: Map
         or (bool(own) and any(o.kind in _TABLE_KINDS for o in built_in))
         or any(_misuse(o) not in signatures for o in own)
         or any(map(_is_python, built_in)),
+        read_only=name == "query_table" and not own,
     )
 
 

@@ -15,7 +15,7 @@ from dbt_common.contracts.constraints import ConstraintType
 
 from hodor.dbt import output
 from hodor.dbt.defer_flag import is_left_to_hodor, resolving_as_deferred
-from hodor.dbt.dry import dry_names, is_dry, stand_in
+from hodor.dbt.dry import copied, dry_names, is_dry, stand_in
 from hodor.dbt.enabled import Enabled
 from hodor.dbt.guarding import Render, Template, Unsafe, guarded, is_rendering
 from hodor.dbt.marks import Mark, MarkedEntries, mark, mark_of, unmark
@@ -38,19 +38,28 @@ def deferring(task: Any, run: Run, *, builds: bool = True) -> Iterator[bool]:
     Yields whether any ref may be deferred.
     """
     settings = run.settings
-    history = run.history() if task.config.target_name != settings.defer_to_target else None
-    if history is None or not run.dialect:
-        yield False
-        return
+    # dbt's own flag puts every node under the user's control.
+    wanted = settings.mode == "on" and task.config.target_name != settings.defer_to_target
+    marked = _candidates(task, builds) if wanted and run.dialect and is_left_to_hodor(task) else []
+    history = run.history() if marked else None
     with ExitStack() as stack:
-        deferral = _Deferral(task, run, history, builds)
-        # dbt's own flag puts every node under the user's control.
-        marked = deferral.candidates() if settings.mode == "on" and is_left_to_hodor(task) else []
-        if marked or run.windows:
-            stack.enter_context(guarded(get_adapter(task.config), run, deferral.refusal))
-        if marked:
-            deferral.install(marked, stack)
-        yield bool(marked)
+        if history:
+            _Deferral(task, run, history, builds).install(marked, stack)
+        yield history is not None
+
+
+def _refable(manifest: Any) -> dict[str, Any]:
+    nodes = (*manifest.nodes.items(), *manifest.functions.items())
+    return {key: n for key, n in nodes if n.resource_type in _REFABLE and not n.is_ephemeral_model}
+
+
+def _candidates(task: Any, builds: bool) -> list[Any]:
+    """What the run does not build, and what a unit test or a run hook may need before it is built."""
+    manifest = task.manifest
+    hooks = (node for node in manifest.nodes.values() if node.resource_type == "operation")
+    early = {key for node in (*manifest.unit_tests.values(), *hooks) for key in node.depends_on.nodes}
+    built = {node.unique_id for node in task._flattened_nodes} - early if builds else ()
+    return [node for key, node in _refable(manifest).items() if key not in built]
 
 
 class _Deferral:
@@ -59,23 +68,14 @@ class _Deferral:
         self._adapter = get_adapter(task.config)
         self._base = Base(history, run.settings.defer_to_target)
         self._built: set[str] = {node.unique_id for node in task._flattened_nodes} if builds else set()
-        self._nodes = {
-            unique_id: node
-            for unique_id, node in (*self._manifest.nodes.items(), *self._manifest.functions.items())
-            if node.resource_type in _REFABLE and not node.is_ephemeral_model
-        }
+        self._nodes = _refable(self._manifest)
         places = {unique_id: self._place(node) for unique_id, node in self._nodes.items()}
         sources = map(self._place, self._manifest.sources.values())
         self._guard = WriteGuard(run.dialect, run.functions, self._base, places.values(), sources)
+        tests = (n for n in task._flattened_nodes if n.resource_type == "test" and n.is_relational)
+        places |= {test.unique_id: self._place(test) for test in tests}
         self._enabled = Enabled(self._manifest, self._base, self._built, places)
         self._said: set[str] = set()
-
-    def candidates(self) -> list[Any]:
-        """What the run does not build, and the models that a unit test may need before they are built."""
-        tested = {
-            test.depends_on.nodes[0] for test in self._manifest.unit_tests.values() if test.depends_on.nodes
-        }
-        return [node for key, node in self._nodes.items() if key not in self._built or key in tested]
 
     def install(self, nodes: list[Any], stack: ExitStack) -> None:
         for node in nodes:
@@ -89,19 +89,17 @@ class _Deferral:
         entries = {"nodes": self._manifest.nodes, "functions": self._manifest.functions}
         stack.callback(graph.update, {key: graph[key] for key in entries if key in graph})
         graph.update({key: MarkedEntries(found) for key, found in entries.items()})
+        stack.enter_context(guarded(self._adapter, self._run, self._guard, self._refusal))
         stack.enter_context(resolving_as_deferred(self._config))
         stack.enter_context(patched(Compiler, "_compile_code", self._compiling))
         stack.enter_context(patched(providers, "get_rendered", self._rendering))
 
-    def refusal(self, sql: str) -> str:
+    def _refusal(self, sql: str) -> str:
         """Why a statement may not be sent although deferral has not shaped it, or nothing."""
-        base = self._base.name
-        if view := self._run.windows.written_by(sql):
-            return f"may write the view {view}. It exists by deferral, and the write would land in {base}"
         # dbt names a connection after the node that runs on it.
         connection = self._adapter.connections.get_if_exists() if self._enabled else None
         if connection and (written := self._guard.written_in_base(sql)) and connection.name in self._enabled:
-            return f"writes {written}, which is {base}'s. The node got this far only by deferral"
+            return f"writes {written}, which is {self._base.name}'s. The node got this far only by deferral"
         return ""
 
     def _compiling(self, compile_code: Callable[..., Any]) -> Callable[..., Any]:
@@ -119,15 +117,16 @@ class _Deferral:
                 return _sql_of(compile_code(compiler, node, manifest, extra_context))
 
             def rehearse() -> str:
-                copied = stand_in(node)
-                restore_keys(copied)
-                names = {**(extra_context or {}), **dry_names(copied, manifest)}
-                return _sql_of(compile_code(compiler, copied, manifest, names))
+                twin = stand_in(node)
+                restore_keys(twin)
+                names = {**(extra_context or {}), **dry_names(twin, manifest)}
+                return _sql_of(compile_code(compiler, twin, manifest, names))
 
             template = Template(
                 self._own(node),
                 render,
                 rehearse,
+                self._shared(node),
                 is_own_query=node.resource_type != "operation",
                 is_view=node.resource_type == "model" and node.config.materialized in ("view", "ephemeral"),
                 # A Python model is handed rows, not names.
@@ -146,12 +145,15 @@ class _Deferral:
             if is_rendering() or getattr(node, "resource_type", None) not in _REFABLE or "{" not in str(text):
                 return render()
 
-            def rehearse() -> str:
-                return str(dry_context(node, self._config, self._manifest)["render"](text))
+            results = context["_sql_results"]
 
-            return self._render(
-                node, f"a hook of {node.unique_id}", Template(self._own(node), render, rehearse)
-            )
+            def rehearse() -> str:
+                rehearsal = dry_context(node, self._config, self._manifest)
+                rehearsal["_sql_results"].update(copied(results))
+                return str(rehearsal["render"](text))
+
+            template = Template(self._own(node), render, rehearse, (*self._shared(node), results))
+            return self._render(node, f"a hook of {node.unique_id}", template)
 
         return call
 
@@ -182,19 +184,17 @@ class _Deferral:
 
     def _admits(self, reader: Any, keys: list[str], candidate: Mark) -> bool:
         """Raises Unsafe."""
-        node = candidate.node
+        node, base = candidate.node, self._base.name
         is_fixture = reader is not node and mark_of(reader) is candidate and reader.is_ephemeral_model
-        notes = candidate.in_base() if is_fixture or node.unique_id not in self._built else None
+        comes_first = is_fixture or reader.resource_type == "operation"
+        notes = candidate.in_base() if comes_first or node.unique_id not in self._built else None
         if notes is None:
             return False
         if shared := self._enabled.leading_to_the_base.get(reader.unique_id):
-            raise Unsafe(f"the run would go on to build {shared}, which is {self._base.name}'s relation too")
-        if notes.kind != "table" and self._ties_with_a_key(keys, node):
-            raise Unsafe(
-                f"a foreign key to {notes.relation} could make {self._base.name}'s builds of it fail"
-            )
-        for watcher in (self._guard, self._run.windows):
-            watcher.note_deferred(self._place(candidate))
+            raise Unsafe(f"the run would go on to build {shared}, in a schema that is {base}'s too")
+        if self._built and (tie := self._tie(reader, keys, node, notes)):
+            raise Unsafe(f"{tie} {notes.relation} could make {base}'s builds of it fail")
+        self._guard.note_deferred(self._place(candidate))
         return True
 
     def _in_base(self, node: Any) -> Notes | None:
@@ -216,13 +216,24 @@ class _Deferral:
             return notes if self._exists(notes.spelled or notes.relation) else None
         return None if key_of(notes.relation) == own else notes
 
-    def _ties_with_a_key(self, keys: list[str], parent: Any) -> bool:
-        """dbt replaces a `table`, but deletes rows of the other kinds, which an enforced key would forbid."""
-        support = self._adapter.CONSTRAINT_SUPPORT.get(ConstraintType.foreign_key)
-        parents = map(self._manifest.find_node_from_ref_or_source, keys)
-        return (
-            bool(self._built) and support == ConstraintSupport.ENFORCED and any(p is parent for p in parents)
+    def _tie(self, reader: Any, keys: list[str], parent: Any, notes: Notes) -> str:
+        """dbt replaces a `table`. It changes the others in place, which what hangs on them can forbid."""
+        enforced = (
+            self._adapter.CONSTRAINT_SUPPORT.get(ConstraintType.foreign_key) == ConstraintSupport.ENFORCED
         )
+        referenced = map(self._manifest.find_node_from_ref_or_source, keys)
+        if enforced and notes.kind != "table" and any(found is parent for found in referenced):
+            return "a foreign key to"
+        loses_columns = (
+            notes.kind == "incremental" and parent.config.get("on_schema_change") == "sync_all_columns"
+        )
+        is_view = (
+            reader.config.materialized in ("view", "materialized_view") and reader.resource_type == "model"
+        )
+        return "a view on" * (loses_columns and is_view and self._guard.has_bound_views)
+
+    def _shared(self, node: Any) -> tuple[object, ...]:
+        return self._manifest.flat_graph, node.config.meta, node.config._extra
 
     def _own(self, node: Any) -> Relation | None:
         return self._place(node) if node.resource_type in _REFABLE and not node.is_ephemeral_model else None

@@ -18,6 +18,7 @@ from dbt.context.exceptions_jinja import wrapped_exports
 from dbt.context.providers import RelationProxy
 from dbt.contracts.graph.manifest import FlatGraphMapping
 
+from hodor.dbt.originals import Originals, originals
 from hodor.dbt.patching import patched
 from hodor.dbt.watching import (
     OFFLINE,
@@ -34,30 +35,32 @@ class WouldQuery(BaseException):
     """Not an Exception, so that nothing in dbt or a macro can swallow it."""
 
 
-class Originals:
-    """The lists and mappings that `var` gave a real render, as they were before it could change them."""
+class _Copies:
+    """Of one dry render, in which a change to a copy lasts as it would in a real one."""
 
-    def __init__(self) -> None:
-        self._seen: dict[int, tuple[Any, Any]] = {}
+    def __init__(self, real: Originals | None) -> None:
+        self._real = real or Originals()
+        self._made: dict[int, tuple[Any, Any]] = {}
 
-    def note(self, value: Any) -> None:
-        if id(value) not in self._seen:
-            self._seen[id(value)] = (value, copy.deepcopy(value))
+    def of(self, value: Any) -> Any:
+        """Packages keep anything in the graph, so only lists and mappings are copied."""
+        if isinstance(value, FlatGraphMapping):
+            return _Copying(value, self)
+        if not isinstance(value, list | dict):
+            return value
+        if id(value) not in self._made:
+            before, copied = self._real.of(value), copy.copy(value)
+            self._made[id(value)] = (value, copied)
+            copied.clear()
+            if isinstance(copied, list):
+                copied.extend([self.of(item) for item in list(before)])
+            else:
+                copied.update({key: self.of(item) for key, item in list(dict(before).items())})
+        return self._made[id(value)][1]
 
-    def copies(self) -> dict[int, Any]:
-        return {key: copy.deepcopy(before) for key, (_, before) in self._seen.items()}
 
-    def restore(self) -> None:
-        for value, before in self._seen.values():
-            if value != before:
-                value.clear()
-                value.extend(before) if isinstance(value, list) else value.update(before)
-
-
-# deepcopy's memo, so that within one dry render a change to a copy lasts as it would in a real one.
-_copies: ContextVar[dict[int, Any] | None] = ContextVar("hodor_copies", default=None)
+_copies: ContextVar[_Copies | None] = ContextVar("hodor_copies", default=None)
 _pretended: ContextVar[tuple[tuple[str, str], Any] | None] = ContextVar("hodor_pretended", default=None)
-originals: ContextVar[Originals | None] = ContextVar("hodor_originals", default=None)
 
 
 @contextmanager
@@ -67,10 +70,7 @@ def dry_renders() -> Iterator[None]:
     def on_copies(get_rendered_var: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
         def call(var: Any, name: str) -> Any:
             value = get_rendered_var(var, name)
-            if not isinstance(value, list | dict):
-                return value
-            if (copies := _copies.get()) is not None:
-                value = copy.deepcopy(value, copies)
+            value = copied(value)
             if noting := originals.get():
                 noting.note(value)
             return value
@@ -103,9 +103,8 @@ def dry(allowed: frozenset[str] = READS_CATALOG) -> Iterator[None]:
             return within(unwatched, partial(_get_relation, method, name in allowed))
         return within(unwatched, method) if name in allowed else refuse
 
-    real, outer = originals.get(), _copies.get()
-    # A dry render inside another render starts from the values that that one started from.
-    copies = real.copies() if real and outer is None else {}
+    # Inside a real render, it starts from the values that that one started from.
+    copies = _Copies(originals.get())
     with unwatched(), watched_by(watch), holding(_copies, copies), holding(originals, None):
         yield
 
@@ -120,6 +119,12 @@ def is_dry() -> bool:
     return _copies.get() is not None
 
 
+def copied(value: Any) -> Any:
+    """The dry render's own copy of a shared value. Outside one, the value itself."""
+    copies = _copies.get()
+    return value if copies is None else copies.of(value)
+
+
 def refuse(*args: Any, **kwargs: Any) -> Any:
     raise WouldQuery
 
@@ -130,13 +135,14 @@ def is_loaded_by_plugin(source: Any) -> bool:
 
 
 def stand_in(node: Any) -> Any:
-    """A copy to take the marks that rendering leaves on a node, and the changes that a macro makes to it."""
-    copied = copy.copy(node)
+    """A copy to take the marks that rendering and macros leave on a node. Call it under `dry`."""
+    twin = copy.copy(node)
     for name in ("config", "depends_on", "meta", "columns", "constraints", "extra_ctes", "overloads"):
         if name in vars(node):
-            setattr(copied, name, copy.deepcopy(getattr(node, name)))
-    copied.compiled = True
-    return copied
+            setattr(twin, name, copy.deepcopy(getattr(node, name)))
+    twin.config.meta, twin.config._extra = copied(node.config.meta), copied(node.config._extra)
+    twin.compiled = True
+    return twin
 
 
 def dry_names(node: Any, manifest: Any) -> dict[str, Any]:
@@ -148,22 +154,22 @@ def dry_names(node: Any, manifest: Any) -> dict[str, Any]:
     return {
         **dict.fromkeys(("log", "print", "write"), nothing),
         "exceptions": wrapped_exports(node) | {"warn": nothing},
-        "graph": {key: _copy_of(part) for key, part in list(manifest.flat_graph.items())},
+        "graph": copied(manifest.flat_graph),
         "selected_resources": list(selected_resources.SELECTED_RESOURCES),
     }
 
 
 class _Copying(Mapping[str, Any]):
-    """dbt makes each of the graph's entries anew, but shares the values under `meta` with the node."""
+    """dbt makes each of the graph's entries anew, but shares with the node what the user put in it."""
 
-    def __init__(self, entries: Mapping[str, Any]) -> None:
-        self._entries = entries
+    def __init__(self, entries: Mapping[str, Any], copies: _Copies) -> None:
+        self._entries, self._copies = entries, copies
 
     def __getitem__(self, key: str) -> Any:
         entry = self._entries[key]
-        for holder in (entry, entry.get("config") or {}, *(entry.get("columns") or {}).values()):
-            if holder.get("meta"):
-                holder["meta"] = _copy_of(holder["meta"])
+        entry.update(
+            {name: self._copies.of(entry[name]) for name in ("config", "meta", "columns") if name in entry}
+        )
         return entry
 
     def __iter__(self) -> Iterator[str]:
@@ -171,15 +177,6 @@ class _Copying(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._entries)
-
-
-def _copy_of(part: Any) -> Any:
-    """Packages keep lists and mappings of their own in the graph, which may hold anything."""
-    if isinstance(part, dict):
-        return {key: _copy_of(value) for key, value in list(part.items())}
-    if isinstance(part, list):
-        return [_copy_of(value) for value in part]
-    return _Copying(part) if isinstance(part, FlatGraphMapping) else part
 
 
 def _unless_it_loads(create: Callable[..., Any], quoting: Any, node: Any, **kwargs: Any) -> Any:

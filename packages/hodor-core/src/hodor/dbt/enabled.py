@@ -30,13 +30,13 @@ class Enabled:
 
     @cached_property
     def leading_to_the_base(self) -> dict[str, Relation]:
-        """For each node that is or leads to one whose relation is the base's too, that relation.
+        """For each node that is or leads to one that is built in a schema of the base's, that relation.
 
         A fixed `target_schema` does that.
         """
         found: dict[str, Relation] = {}
         for key, place in self._places.items():
-            if key in self._built and self._base.builds(place):
+            if key in self._built and self._base.has_schema_of(place):
                 found |= dict.fromkeys(self._upstream(key, found), place)
         return found
 

@@ -6,7 +6,8 @@ never sent. The template then renders again without deferral, and sends nothing 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
@@ -14,21 +15,22 @@ from typing import Any, NamedTuple
 
 from dbt_common.exceptions import DbtRuntimeError
 
-from hodor.dbt.dry import Originals, WouldQuery, dry, originals
+from hodor.dbt.answers import Answer, question, replaying
+from hodor.dbt.dry import WouldQuery, dry
 from hodor.dbt.marks import Mark, follower
+from hodor.dbt.originals import Originals, originals
 from hodor.dbt.patching import patched
 from hodor.dbt.watching import (
     OFFLINE,
     READS_CATALOG,
     SENDS_SQL,
     holding,
-    sql_of,
     unwatched,
     watched_by,
     within,
 )
 from hodor.engine.run import Run
-from hodor.engine.write_guard import Origin, WriteGuard
+from hodor.engine.write_guard import Origin, Plain, WriteGuard
 from hodor.values import Relation
 
 # What such a method of the adapter sends still passes the guard. Others also change dbt's cache, or
@@ -36,6 +38,8 @@ from hodor.values import Relation
 _ONLY_ASKS = ("get_", "list_", "is_", "has_", "can_", "compare_", "standardize_", "verify_")
 # Each one replays the template from its start.
 _MOST_REHEARSALS = 50
+# Packages keep large caches in the graph, and every render notes them.
+_SHARED_DEPTH = 3
 
 
 class Unsafe(BaseException):
@@ -48,6 +52,8 @@ class Template(NamedTuple):
     render: Callable[[], str]
     rehearse: Callable[[], str]
     """Renders it on copies."""
+    shared: Sequence[object]
+    """The lists and mappings in which it could leave something for another template."""
     is_own_query: bool = False
     is_view: bool = False
     gives_sql: bool = True
@@ -61,13 +67,16 @@ class Render:
     ) -> None:
         self._template, self._run, self._guard, self._admits = template, run, guard, admits
         self.followed: dict[str, Mark] = {}
-        self._answers: list[tuple[str, Any]] = []
+        self._answers: list[Answer] = []
         self._originals = Originals()
-        self._plain: list[str] = []
+        self._plain = Plain([], complete=False)
         self._rehearsals, self._rehearsed_after = 0, -1
+        self._has_stored_rows = False
 
     def with_deferral(self) -> str:
         """Raises Unsafe."""
+        for value in self._template.shared:
+            self._originals.note(value, _SHARED_DEPTH)
         with (
             holding(_current, self),
             holding(follower, self._follow),
@@ -77,19 +86,13 @@ class Render:
             text = self._template.render()
             if self._template.gives_sql:
                 self.check(text, is_result=True)
+        if self._run.guard("check a template", self._kept_a_name, True):
+            raise Unsafe("it keeps a deferred name for later templates")
         return text
 
     def without_deferral(self) -> str:
         self._originals.restore()
-        answers = [(self._guard.identity(sql), answer) for sql, answer in self._answers]
-
-        def send(method: Any, sql: str, *args: Any, **kwargs: Any) -> Any:
-            for index, (identity, _) in enumerate(answers):
-                if identity == self._guard.identity(sql):
-                    return answers.pop(index)[1]
-            return method(*args, **kwargs)
-
-        with holding(_is_plain, True), _sending_by(send):
+        with holding(_is_plain, True), replaying(self._answers, self._guard.is_same_write):
             return self._template.render()
 
     def check(self, text: str, *, is_result: bool = False) -> None:
@@ -97,11 +100,15 @@ class Render:
         if not self.followed:
             return
         template = self._template
-        origin = Origin(template.own, self._plain_sql)
+        origin = Origin(template.own, self._rehearsed, self._has_stored_rows)
         if is_result:
             origin = origin._replace(is_own_query=template.is_own_query, is_view=template.is_view)
+
+        def objection() -> str:
+            self._has_stored_rows |= any(sent.stores_rows for sent in self._guard.statements(text))
+            return self._guard.objection(text, origin)
+
         with _paused():
-            objection = partial(self._guard.objection, text, origin)
             why = self._run.guard("check a statement", objection, "a statement could not be checked")
         if why:
             raise Unsafe(why)
@@ -114,43 +121,52 @@ class Render:
         return admitted
 
     def _watch(self, name: str, method: Any) -> Any:
-        def send(*args: Any, **kwargs: Any) -> Any:
-            answer = method(*args, **kwargs)
-            self._answers.append((sql_of(args, kwargs), answer))
-            return answer
+        asking = within(_paused, within(unwatched, method)) if name in READS_CATALOG else method
+
+        def ask(*args: Any, **kwargs: Any) -> Any:
+            value = asking(*args, **kwargs)
+            self._answers.append(Answer(name, question(name, args, kwargs), value, not self.followed))
+            return value
 
         def change(*args: Any, **kwargs: Any) -> Any:
             if self.followed:
                 raise Unsafe(f"it calls adapter.{name}")
-            return method(*args, **kwargs)
+            start = len(self._answers)
+            value = ask(*args, **kwargs)
+            # It is replayed as a whole, and so are the statements that it sent.
+            del self._answers[start:-1]
+            return value
 
-        if name in SENDS_SQL:
-            return send
-        if name in READS_CATALOG:
-            return within(_paused, within(unwatched, method))
+        if name in SENDS_SQL | READS_CATALOG:
+            return ask
         return method if name in OFFLINE or name.startswith(_ONLY_ASKS) or not callable(method) else change
 
-    def _plain_sql(self) -> list[str]:
+    def _kept_a_name(self) -> bool:
+        kept = " ".join(map(repr, self._originals.added())) if self.followed else ""
+        names = {name for mark in self.followed.values() for name in mark.names_of_the_base}
+        return any(re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", kept, re.I) for name in names)
+
+    def _rehearsed(self) -> Plain:
         """What the template sends without deferral, up to the first statement whose answer is not known."""
         if self._rehearsed_after == len(self._answers) or self._rehearsals == _MOST_REHEARSALS:
             return self._plain
         self._rehearsals, self._rehearsed_after = self._rehearsals + 1, len(self._answers)
-        self._plain, answers = [], list(self._answers)
+        texts: list[str] = []
+        self._plain = Plain(texts, complete=False)
 
-        def send(method: Any, sql: str, *args: Any, **kwargs: Any) -> Any:
-            self._plain.append(sql)
-            for index, (sent, _) in enumerate(answers):
-                # The answer to a query that deferral changed could hold the base's names.
-                if sent == sql or self._is_same_write(sent, sql):
-                    return answers.pop(index)[1]
-            raise WouldQuery
+        def is_same(sent: str, sql: str) -> bool:
+            # Rows that deferral may have changed could hold the base's names.
+            return "returning" not in sent.lower() and self._guard.is_same_write(sent, sql)
 
-        with suppress(WouldQuery, Exception), dry(), holding(_is_plain, True), _sending_by(send):
-            self._plain.append(self._template.rehearse())
+        with (
+            suppress(WouldQuery, Exception),
+            dry(),
+            holding(_is_plain, True),
+            replaying(self._answers, is_same, texts.append),
+        ):
+            texts.append(self._template.rehearse())
+            self._plain = Plain(texts, complete=True)
         return self._plain
-
-    def _is_same_write(self, sent: str, sql: str) -> bool:
-        return "returning" not in sent.lower() and self._guard.identity(sent) == self._guard.identity(sql)
 
 
 _current: ContextVar[Render | None] = ContextVar("hodor_render", default=None)
@@ -162,17 +178,17 @@ def is_rendering() -> bool:
     return _current.get() is not None or _is_plain.get()
 
 
-def guarded(adapter: Any, run: Run, refusal: Callable[[str], str]) -> AbstractContextManager[None]:
+def guarded(
+    adapter: Any, run: Run, guard: WriteGuard, refusal: Callable[[str], str]
+) -> AbstractContextManager[None]:
     def wrap(add_query: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            sql = sql_of(args, kwargs)
+        def call(sql: str, *args: Any, **kwargs: Any) -> Any:
+            text = str(sql)
             if render := _current.get():
-                render.check(sql)
-            if why := run.guard("check a statement", partial(refusal, sql), ""):
-                raise DbtRuntimeError(
-                    f"dbt-hodor did not send a statement that {why}. Build the missing parents here first."
-                )
-            return add_query(*args, **kwargs)
+                render.check(text)
+            if why := run.guard("check a statement", partial(refusal, text), ""):
+                raise DbtRuntimeError(f"dbt-hodor did not send a statement that {why}.")
+            return add_query(run.guard("check a view", partial(guard.closed, text), text), *args, **kwargs)
 
         return call
 
@@ -183,15 +199,3 @@ def guarded(adapter: Any, run: Run, refusal: Callable[[str], str]) -> AbstractCo
 def _paused() -> Iterator[None]:
     with holding(_current, None), holding(follower, None):
         yield
-
-
-def _sending_by(send: Callable[..., Any]) -> AbstractContextManager[None]:
-    """`send` gets the adapter's method, the SQL, and the method's arguments."""
-
-    def watch(name: str, method: Any) -> Any:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            return send(method, sql_of(args, kwargs), *args, **kwargs)
-
-        return call if name in SENDS_SQL else method
-
-    return watched_by(watch)

@@ -39,6 +39,13 @@ class Mark:
             self.relation_name = self._render(self)
         return notes
 
+    @property
+    def names_of_the_base(self) -> set[str]:
+        """The parts of its place that this target's lacks."""
+        own = (self.node.database, self.node.schema, self.node.alias)
+        pairs = zip((self.database, self.schema, self.alias), own, strict=True)
+        return {theirs for theirs, ours in pairs if ours and theirs != ours}
+
     def place_for(self, reader_id: str) -> Relation | None:
         """Where that node reads this one, if in the base."""
         if reader_id in self.withheld_from and reader_id not in self.followed_by:

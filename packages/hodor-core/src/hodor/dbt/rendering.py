@@ -43,9 +43,9 @@ class Previews:
         """Raises WouldQuery, or whatever the template raises."""
         if node.resource_type == "seed":
             return node
-        preview = stand_in(node)
-        preview.extra_ctes, preview.extra_ctes_injected, preview._pre_injected_sql = [], False, None
         with dry():
+            preview = stand_in(node)
+            preview.extra_ctes, preview.extra_ctes_injected, preview._pre_injected_sql = [], False, None
             self._compiler._compile_code(preview, self._manifest, dry_names(preview, self._manifest))
         ctes: dict[str, Any] = {}
         for reference in preview.extra_ctes:

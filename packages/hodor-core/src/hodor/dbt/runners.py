@@ -159,7 +159,7 @@ class _BuildSeam(_Seam):
             if ticket.action != "build":
                 return self._stand_in(ticket, compiled, manifest)
             self._stop_if_cancelled()
-            with self._timed(), self._clone.keeping_default_grants() if self._clone else nullcontext():
+            with self._timed(), self._clone.built_on() if self._clone else nullcontext():
                 return self._stock["execute"](compiled, manifest)
 
     def _settle(self, compiled: Any, manifest: Any) -> Ticket:

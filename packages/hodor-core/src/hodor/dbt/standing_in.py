@@ -42,7 +42,7 @@ class Clone:
         self._adapter = adapter = runner.adapter
         self._replaced = adapter.get_relation(node.database, node.schema, node.identifier)
         self._relation = _own_relation(runner, node, "table")
-        self._is_made = False
+        self._stays = True
         self._materialization: str = manifest.find_materialization_macro_by_name(
             runner.config.project_name, node.config.materialized, adapter.type()
         ).macro_sql
@@ -56,7 +56,7 @@ class Clone:
     def adopt_to_build_on(self, refilled: bool) -> None:
         """The build asks the cache what kind of table it has, and applies grants and docs itself."""
         if not refilled:
-            self._is_made = True
+            self._stays = False
             listed = self._adapter.list_relations_without_caching(self._relation.without_identifier())
             name = self._node.identifier.lower()
             self._adopt(next((r for r in listed if r.identifier.lower() == name), self._relation))
@@ -66,20 +66,31 @@ class Clone:
         text = self._materialization
         hooks_come_first = 0 <= text.rfind("post_hooks, inside_transaction=True") < text.rfind("apply_grants")
         steps = _POST_HOOKS + _GRANTS_AND_DOCS if hooks_come_first else _GRANTS_AND_DOCS + _POST_HOOKS
-        self._run(_PRE_HOOKS + steps, _LATE_HOOKS)
+        # Without transactions, a hook that fails leaves the table that the build made.
+        self._stays = "adapter.commit()" not in text
+        self._run(steps)
+        self._stays = True
+        self._run(_LATE_HOOKS)
 
-    def keeping_default_grants(self) -> AbstractContextManager[None]:
-        """A first build revokes nothing, but one on the clone would revoke all that is not configured."""
+    def built_on(self) -> AbstractContextManager[None]:
+        """Around the build that runs on the clone, which is to do what a first build does."""
 
         def watch(name: str, method: Any) -> Any:
-            hides = name == "standardize_grants_dict" and self._replaced is None
-            return (lambda table: {}) if hides else method
+            def commit() -> Any:
+                answer = method()
+                self._stays = True
+                return answer
+
+            if name == "standardize_grants_dict" and self._replaced is None:
+                # A first build revokes nothing, not even what default privileges gave.
+                return lambda table: {}
+            return commit if name == "commit" else method
 
         return watched_by(watch)
 
     def discard(self) -> bool:
         """After a failure, where a failed build would have left no table."""
-        if self._replaced is not None or not self._is_made:
+        if self._replaced is not None or self._stays:
             return False
         self._adapter.connections.rollback_if_open()
         self._adapter.connections.begin()
@@ -88,7 +99,7 @@ class Clone:
         return True
 
     def _adopt(self, relation: Any) -> None:
-        self._is_made = True
+        self._stays = False
         if self._replaced:
             self._adapter.cache_dropped(self._replaced)
         self._adapter.cache_added(relation)

@@ -49,6 +49,7 @@ class Assessor:
         self._context = context
         self._inputs = Inputs(context)
         self._stamps = Stamps(context)
+        self.user = context.environment.user
         self._session_hash = digest(dict(context.environment.settings))
 
     def assess(self, node: Node) -> Assessment:
@@ -72,7 +73,7 @@ class Assessor:
         effects = effects_of(context, node.hooks, node.relation) if node.hooks else Effects()
         effects.unknown |= bool(node.opaque_hook)
         if node.sent_while_rendering:
-            sent = effects_of(context, node.sent_while_rendering, node.relation)
+            sent = effects_of(context, node.sent_while_rendering, node.relation, sent=True)
             effects.scripts |= sent.scripts
             if sent.unknown or sent.writes or sent.annotates or sent.session or sent.defines:
                 # It may not be committed yet, so no version shows it, and only a build would commit it.
@@ -107,12 +108,12 @@ class Assessor:
             {key: value for key, value in node.config.items() if key != "grants"}, self._session_hash
         )
 
-    def first_code(self, node: Node) -> str:
-        """The code hash that the node has while its table does not exist. Empty if only a run can tell."""
-        first = self._context.graph.preview(node.unique_id, table_exists=False)
-        if first is None or first.unsupported:
+    def code_when(self, node: Node, *, table_exists: bool) -> str:
+        """The code hash that the node would have. Empty if only a run can tell."""
+        rendered = self._context.graph.preview(node.unique_id, table_exists=table_exists)
+        if rendered is None or rendered.unsupported:
             return ""
-        return self._code_hash(first, self._context.analysis.query(first.sql)[1])
+        return self._code_hash(rendered, self._context.analysis.query(rendered.sql)[1])
 
     def _config_digests(self, node: Node) -> dict[str, str]:
         return {key: digest(value)[:8] for key, value in node.config.items()} | {

@@ -22,10 +22,13 @@ class Base:
     def builds(self, relation: Relation) -> bool:
         return key_of(relation) in self._records
 
+    def has_schema_of(self, relation: Relation) -> bool:
+        return (relation.database.lower(), relation.schema.lower()) in self.schemas
+
     @cached_property
     def schemas(self) -> frozenset[tuple[str, str]]:
         """Each database and schema that it builds in, in lower case."""
-        relations = (read_notes(r).relation for key, r in self._records.items() if "#" not in key)
+        relations = (read_notes(r).relation for r in self._records.values())
         return frozenset((r.database.lower(), r.schema.lower()) for r in relations if r)
 
     @cached_property

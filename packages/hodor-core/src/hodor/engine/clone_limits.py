@@ -5,6 +5,7 @@ from __future__ import annotations
 from hodor.engine.context import Context
 from hodor.engine.effects import effects_of
 from hodor.node import Node
+from hodor.values import Missing
 
 
 def why_not_like_a_build(context: Context, node: Node, *, starts_from_it: bool) -> str:
@@ -21,11 +22,16 @@ def why_not_like_a_build(context: Context, node: Node, *, starts_from_it: bool) 
     before, effects = (effects_of(context, hooks, node.relation) for hooks in (new.pre_hooks, new.hooks))
     if effects.unknown:
         return "a hook runs a statement that may write anything"
-    # A role, a setting or a default privilege would come too late. A build runs the others in time.
-    early = [s for script in before.scripts.values() for s in script if s.effect != "none"]
+    # They would come after the table. Only a build on the clone can still serve those that name a relation.
+    early = [statement for script in before.scripts.values() for statement in script]
     if any(not (starts_from_it and statement.targets) for statement in early):
-        return "a hook prepares its creation"
+        return "a hook must run before its table is made"
     if starts_from_it:
         reshapes = node.relation in effects.writes and node.policy.pre_clone == "if_same_code"
         return "a hook writes it" * reshapes
-    return "a hook writes a table" * bool(effects.writes)
+    if effects.writes:
+        return "a hook writes a table"
+    # A query in a hook is there to fail, and a build that fails leaves the old table.
+    checks = any(s.effect == "none" for script in effects.scripts.values() for s in script)
+    replaces = node.relation is not None and not isinstance(context.state(node.relation), Missing)
+    return "a hook may fail once the clone has replaced its table" * (checks and replaces)

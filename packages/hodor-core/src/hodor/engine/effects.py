@@ -30,11 +30,15 @@ class Effects:
         self.annotates |= other.annotates
 
 
-def effects_of(context: Context, texts: Iterable[str], own: Relation | None = None) -> Effects:
+def effects_of(
+    context: Context, texts: Iterable[str], own: Relation | None = None, *, sent: bool = False
+) -> Effects:
+    """`sent`: a template sent these as it rendered. What its queries read then shows in what it rendered."""
     effects = Effects(scripts=dict(map(context.analysis.script, texts)))
     for statement in (statement for script in effects.scripts.values() for statement in script):
         targets = {relation for name in statement.targets for relation in context.meanings(name)}
-        if statement.effect == "unknown" or _calls_unknown_code(context, statement):
+        is_unknown = statement.effect == "unknown" and not (sent and statement.is_query)
+        if is_unknown or _calls_unknown_code(context, statement):
             effects.unknown = True
         elif statement.effect == "annotates":
             effects.annotates |= targets

@@ -168,8 +168,6 @@ class Environments:
 
     def _has_the_inputs_of(self, source: Build, assessment: Assessment) -> bool:
         """Whether its table lags behind the very inputs that this target has, or copies of them."""
-        if any(value.kind == "user" for value in assessment.reach.volatile):
-            return False
         return all(
             name in source.upstreams
             or (found.relation and self._is_copy(found.relation, source.record.target_name))
@@ -185,19 +183,20 @@ class Environments:
         return newest is not None and built_identity(newest, state) == built_identity(own, state)
 
     def _why_other_code(self, source: Build, node: Node) -> str:
-        """SQL may mask data outside production: in either of its branches, or anywhere upstream."""
+        """SQL may mask data outside production: in either of its branches, anywhere upstream, or by role."""
         name, evidence, graph = self._base.name, source.evidence, self._context.graph
         as_there = graph.preview(node.unique_id, table_exists=not evidence.from_scratch)
-        if (
-            as_there is None
-            or not evidence.recipe
-            or (node.kind == "incremental" and not evidence.first_code)
-        ):
-            return f"its code cannot be compared with {name}'s; {_LIFTED_BY}"
+        is_incremental = node.kind == "incremental"
+        if as_there is None or not evidence.recipe or (is_incremental and not all(evidence.branches or [""])):
+            return f"what shapes its rows cannot be compared with {name}'s; {_LIFTED_BY}"
         if fingerprints(self._assessor, self._assessor.assess(as_there))[1] != evidence.recipe:
             return f"its code or config, or something upstream, differs from {name}'s; {_LIFTED_BY}"
-        if node.kind == "incremental" and self._assessor.first_code(node) != evidence.first_code:
-            return f"the SQL of its first build differs from {name}'s; {_LIFTED_BY}"
+        exists = evidence.from_scratch
+        if (
+            is_incremental
+            and self._assessor.code_when(node, table_exists=exists) != evidence.branches[exists]
+        ):
+            return f"its SQL differs from {name}'s in one branch of is_incremental(); {_LIFTED_BY}"
         return ""
 
     def _why_not_intact(self, source: Build, node: Node) -> str:

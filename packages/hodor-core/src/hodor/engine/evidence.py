@@ -20,12 +20,15 @@ _BEHIND = "older"
 def fingerprints(assessor: Assessor, assessment: Assessment) -> tuple[str, str]:
     """What another target's build must share to be equivalent: code and data, or the code alone."""
     facts, reach = assessment.facts, assessment.reach
-    if facts.obstacle:
+    if facts.obstacle or not reach.is_known:
         return "", ""
     own = (facts.code_hash, assessor.portable_config_hash(facts.node))
     volatile = {name: found.version for name, found in facts.inputs.items() if found.kind == "volatile"}
-    recipe = "" if None in reach.recipe else digest(own, reach.recipe)
-    return digest(own, reach.identity, volatile) if reach.is_known else "", recipe
+    # SQL can mask rows by role or by session, which its code does not show.
+    kinds = {value.kind for value in reach.volatile}
+    by_user = (assessor.user,) * ("user" in kinds)
+    recipe = "" if None in reach.recipe or "random" in kinds else digest(own, reach.recipe, *by_user)
+    return digest(own, reach.identity, volatile), recipe
 
 
 def upstreams_of(context: Context, ticket: Ticket, inputs: Mapping[str, Input]) -> dict[str, str | None]:
@@ -95,15 +98,17 @@ def evidence_of(
         origin=origin,
         fingerprint=source.evidence.fingerprint if source else fingerprint if inputs_held_still else "",
         recipe=recipe,
-        first_code=_first_code(assessor, assessment, past),
+        branches=_branches(assessor, assessment, past),
     )
 
 
-def _first_code(assessor: Assessor, assessment: Assessment, past: Continuity) -> str:
-    facts, last = assessment.facts, assessment.last
-    if facts.node.kind != "incremental" or facts.node.unsupported:
-        return ""
-    if past.from_scratch:
-        return facts.code_hash
-    same_template = last and last.evidence.template_hash == past.template_hash
-    return (last.evidence.first_code if last and same_template else "") or assessor.first_code(facts.node)
+def _branches(assessor: Assessor, assessment: Assessment, past: Continuity) -> tuple[str, ...]:
+    node, last = assessment.facts.node, assessment.last
+    if node.kind != "incremental" or node.unsupported:
+        return ()
+    same_template = last is not None and last.evidence.template_hash == past.template_hash
+    other = (
+        last.evidence.branches[past.from_scratch] if last and same_template and last.evidence.branches else ""
+    )
+    other = other or assessor.code_when(node, table_exists=past.from_scratch)
+    return (assessment.facts.code_hash, other) if past.from_scratch else (other, assessment.facts.code_hash)

@@ -110,7 +110,6 @@ def _notes(ticket: Ticket, outcome: Outcome, context: Context | None, verdict: V
         cloned_from=stands_in.place if stands_in and borrowed else "",
         pre_cloned_from=ticket.pre_cloned_from,
         not_cloned=ticket.not_cloned,
-        opens_base=ticket.opens_base,
         deferred={parent.unique_id: str(parent.relation) for parent in node.parents if parent.deferred},
         verdict=verdict,
     )

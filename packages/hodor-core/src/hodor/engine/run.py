@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
 from hodor.engine.assess import Assessor
@@ -19,13 +18,12 @@ from hodor.engine.shadow import ShadowCheck
 from hodor.engine.startup import Setup, Startup
 from hodor.engine.tally import Tally
 from hodor.engine.ticket import Outcome, Ticket
-from hodor.engine.windows import Windows
 from hodor.facts import Decision, Reason
 from hodor.node import Node
 from hodor.plugins import describe
 from hodor.protocols import SupportsFunctions
 from hodor.rules import decide
-from hodor.stored import Build, Verdict, read_notes
+from hodor.stored import Build, Verdict
 from hodor.values import Function, HodorError, Record
 
 T = TypeVar("T")
@@ -96,15 +94,6 @@ class Run:
                 self.blind = Decision(Reason.NO_HISTORY, "the state store could not be read")
                 self._failed(str(error))
         return self._history
-
-    @cached_property
-    def windows(self) -> Windows:
-        records = self._history.own_records() if self._history else ()
-        # Looking for the key first spares parsing every record.
-        notes = (read_notes(record) for record in records if "opens_base" in (record.sql_facts or ""))
-        return Windows(
-            self.dialect, self.functions, (n.relation for n in notes if n.opens_base and n.relation)
-        )
 
     def functions(self, names: Collection[str]) -> Mapping[str, Function | None]:
         """Unlike the catalog's, this answers before the run has started too."""
@@ -185,14 +174,13 @@ class Run:
 
             def analyse() -> Effects:
                 context.analysis.recall(context.history.last(key))
-                return effects_of(context, statements or ())
+                return effects_of(context, statements or (), sent=True)
 
             effects = statements and self.guard("analyse a statement", analyse, None)
             apply_effects(context, effects) if effects else context.catalog.written(None)
 
     def finish(self, ticket: Ticket, outcome: Outcome) -> None:
         self._tally.count(ticket)
-        ticket.opens_base = ticket.node.kind == "view" and ticket.node.relation in self.windows
         record = self.guard(f"record {ticket.node.unique_id}", lambda: self._conclude(ticket, outcome), None)
         if record is None:
             self.saw_statements(None)

@@ -24,7 +24,6 @@ class Ticket:
     """The clone's source is older than the inputs, as this node's lag allows."""
     pre_cloned_from: str = ""
     not_cloned: str = ""
-    opens_base: bool = False
     content_before: str | None = None
     """What a shadow build is checked against."""
 

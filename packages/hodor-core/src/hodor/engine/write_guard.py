@@ -18,8 +18,16 @@ from hodor.values import Function, Relation
 Functions = Callable[[Collection[str]], Mapping[str, Function | None]]
 
 _MOVES_A_SEQUENCE = frozenset({"nextval", "setval"})
+_RUN_CODE = ("do", "call", "execute")
 _DOTTED = re.compile(r'\w+"?(?:\."?\w+"?){1,2}')
 _TEXTS_KEPT = 256
+
+
+class Plain(NamedTuple):
+    """What a template sends without deferral, as far as can be known."""
+
+    texts: Sequence[str]
+    complete: bool
 
 
 class Origin(NamedTuple):
@@ -27,8 +35,9 @@ class Origin(NamedTuple):
 
     own: Relation | None
     """The relation of its node."""
-    plain: Callable[[], Sequence[str]]
-    """What it sends without deferral, as far as can be known."""
+    plain: Callable[[], Plain]
+    has_stored_rows: bool
+    """Since it was given a deferred name. Code that reads those rows may find the name in them."""
     is_own_query: bool = False
     """The text is the node's own SQL, rather than something that a hook or macro sends."""
     is_view: bool = False
@@ -48,6 +57,7 @@ class WriteGuard:
         self._sources = {_folded(relation)[1:] for relation in sources}
         self._deferred: set[Name] = set()
         self._temporary: set[Name] = set()
+        self._maybe_deferred: set[Name] = set()
         self.statements = lru_cache(_TEXTS_KEPT)(self._statements)
 
     def note_deferred(self, relation: Relation) -> None:
@@ -55,7 +65,36 @@ class WriteGuard:
 
     def objection(self, text: str, origin: Origin) -> str:
         """Why `text` may not be sent, or nothing."""
-        return next(filter(None, (self._objection(sent, origin) for sent in self.statements(text))), "")
+        for sent in self.statements(text):
+            if why := self._objection(sent, origin):
+                return why
+            origin = origin._replace(has_stored_rows=origin.has_stored_rows or sent.stores_rows)
+        return ""
+
+    @property
+    def has_bound_views(self) -> bool:
+        """A view passes writes on to its table, and keeps that table's columns from being dropped."""
+        from hodor.sql import writes_through
+
+        return writes_through(self._dialect).views
+
+    def closed(self, text: str) -> str:
+        """`text`, with each view that it creates over the base's relations made one that cannot be written.
+
+        The warehouse then refuses the write, whoever sends it and whenever.
+        """
+        outside, lower = self._deferred | self._maybe_deferred, text.lower()
+        if not ("view" in lower and any(name in lower for _, name in outside) and self.has_bound_views):
+            return text
+        for sent in self.statements(text):
+            # The reads of a query that cannot be parsed are not known.
+            reads_outside = not sent.reads or any(_folded(name)[-2:] in outside for name in sent.reads)
+            if sent.view_query and reads_outside:
+                head = sent.text[: sent.text.rindex(sent.view_query)]
+                text = text.replace(
+                    sent.text, f"{head}with hodor_deferred as ({sent.view_query}) table hodor_deferred"
+                )
+        return text
 
     def reads_deferred(self, text: str) -> bool:
         """Whether a query reads a deferred relation, and so would fail without deferral."""
@@ -67,18 +106,19 @@ class WriteGuard:
         schemas = [schema for _, schema in self._base.schemas - self._own_schemas]
         for sent in self.statements(text) if any(schema in text.lower() for schema in schemas) else ():
             names = sent.targets
-            if _first_word(sent) in ("do", "call"):
+            if _first_word(sent) in _RUN_CODE:
                 names = tuple(tuple(re.findall(r"\w+", name)) for name in _DOTTED.findall(sent.text))
             for name in names:
                 if len(name) > 1 and self._may_be_the_bases(name):
                     return ".".join(name)
         return ""
 
-    def identity(self, text: str) -> object:
-        """Equal for two texts that are one statement of a template, with and without deferral."""
-        statements = self.statements(text)
-        is_write = statements and all(sent.confined and sent.targets for sent in statements)
-        return tuple((sent.form, sent.targets) for sent in statements) if is_write else text
+    def is_same_write(self, first: str, second: str) -> bool:
+        """Whether two texts are one write of a template, with and without deferral."""
+        one, other = (
+            [(s.form, s.targets, s.confined) for s in self.statements(text)] for text in (first, second)
+        )
+        return bool(one) and one == other and all(targets and confined for _, targets, confined in one)
 
     def _statements(self, text: str) -> tuple[Sent, ...]:
         from hodor.sql import read_statements
@@ -92,8 +132,10 @@ class WriteGuard:
         opened = self._opened_unseen(sent) if sent.form == "view" or origin.is_view else []
         if sent.confined and not (foreign or writer or opened):
             return ""
-        plain = [other for text in origin.plain() for other in self.statements(text)]
-        if any(other.text == sent.text for other in plain):
+        texts, complete = origin.plain()
+        plain = [other for text in texts for other in self.statements(text)]
+        runs_code = bool(writer) or _first_word(sent) in _RUN_CODE
+        if any(other.text == sent.text for other in plain) and not (runs_code and origin.has_stored_rows):
             return ""
         if not sent.confined:
             return f"its `{_first_word(sent)}` statement could reach beyond this target"
@@ -104,14 +146,14 @@ class WriteGuard:
                 return f"it would write {'.'.join(name)}"
         for name in opened:
             if not any(name in other.reads for other in plain):
-                return f"a write to its view would land in {'.'.join(name)}"
+                if complete:
+                    return f"a write to its view would land in {'.'.join(name)}"
+                self._maybe_deferred.add(_folded(name)[-2:])
         return ""
 
     def _opened_unseen(self, view: Sent) -> list[Name]:
-        """What a view reads by a name of the template's making. `Windows` knows only the refs themselves."""
-        from hodor.sql import writes_through
-
-        reads = view.reads if writes_through(self._dialect).views else ()
+        """What a view reads by a name that may be of the template's making."""
+        reads = view.reads if self.has_bound_views else ()
         names = (name for name in reads if len(name) > 1 and not self._is_in_own_schema(name))
         return [
             n for n in names if not any(_folded(n)[-2:] in known for known in (self._sources, self._deferred))
@@ -127,7 +169,11 @@ class WriteGuard:
             found, callees = self._functions(sorted(waiting)), set[str]()
             for name in sorted(waiting):
                 function = found.get(name)
-                if function is None or function.opaque or name in _MOVES_A_SEQUENCE:
+                if (
+                    function is None
+                    or (function.opaque and not function.read_only)
+                    or name in _MOVES_A_SEQUENCE
+                ):
                     return name
                 bodies = [part for body in function.bodies for part in self.statements(body)]
                 if not all(part.form == "query" and part.confined for part in bodies):

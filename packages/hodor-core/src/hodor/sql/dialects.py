@@ -20,7 +20,7 @@ _POSTGRES_NAME_BYTES = 63
 class WritesThrough(NamedTuple):
     """The ways in which a statement can write a table that it does not name."""
 
-    views: bool = True
+    views: bool = False
     functions: bool = True
 
 
@@ -73,7 +73,6 @@ _FIRST_CLASS: dict[str, dict[str, Any]] = {
         "volatile": volatility.DUCKDB,
         "volatile_prefixes": (),
         "clock_literals": False,
-        "writes_through": WritesThrough(views=False),
     },
     "postgres": {
         "syntax": words.POSTGRES_SYNTAX,
@@ -81,13 +80,14 @@ _FIRST_CLASS: dict[str, dict[str, Any]] = {
         "volatile": volatility.POSTGRES,
         "volatile_prefixes": ("pg_",),
         "system_columns": words.words("ctid tableoid"),
+        "writes_through": WritesThrough(views=True),
     },
     "databricks": {
         "syntax": words.DATABRICKS_SYNTAX,
         "generators": words.DATABRICKS_GENERATORS,
         "volatile": volatility.DATABRICKS,
         "system_columns": words.words("_metadata"),
-        "writes_through": WritesThrough(views=False, functions=False),
+        "writes_through": WritesThrough(functions=False),
     },
 }
 

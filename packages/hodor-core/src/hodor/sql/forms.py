@@ -13,9 +13,9 @@ from hodor.sql.tokens import Sql, Unreadable
 from hodor.sql_facts import Form, Name, Sent, Statement
 
 # What these read, they also lock or tie to something, which its owner would feel.
-_BINDS_WHAT_IT_READS = (
-    *(" references ", " inherits ", " partition of ", " clone ", " including "),
-    *(" for update ", " for no key update ", " for share ", " for key share "),
+_BINDS_WHAT_IT_READS = re.compile(
+    r" references | for (update|no key update|share|key share) "
+    r"|^ create ((?! as | select ).)* (inherits|partition of|clone|including) "
 )
 _TEMPORARY = re.compile(r" create (or replace )?(local )?temp(orary)? ")
 _HARMLESS = ("show", "describe", "desc", "summarize", "explain", "begin", "start", "commit", "end")
@@ -40,25 +40,32 @@ def _sent(sql: Sql) -> Sent:
         targets=targets,
         reads=tuple(read.name for read in statement.reads if read.kind == "relation"),
         calls=calls,
-        confined=form not in ("rename", "drop", "other")
-        and statement.effect in ("none", "writes")
-        and not any(phrase in spaced for phrase in _BINDS_WHAT_IT_READS),
+        confined=(form == "query" or (bool(targets) and statement.effect in ("writes", "annotates")))
+        and not _BINDS_WHAT_IT_READS.search(spaced),
         temporary=form in ("table", "view") and len(targets[0]) == 1 and bool(_TEMPORARY.match(spaced)),
-        understood=statement.effect != "unknown",
+        view_query=_view_query(cursor) if form == "view" and " recursive view " not in spaced else "",
     )
+
+
+def _view_query(cursor: Cursor) -> str:
+    """The cursor stands after the view's name."""
+    cursor.skip_brackets()
+    if cursor.take("with"):
+        cursor.skip_brackets()
+    tokens = cursor.sql.tokens
+    # The option is for writes, and a view that cannot take any may not have it.
+    ends_with_option = cursor.words[-2:] == ["check", "option"]
+    last = len(tokens) - cursor.words[::-1].index("with") - 2 if ends_with_option else -1
+    return cursor.sql.text[tokens[cursor.index].start : tokens[last].end + 1] if cursor.take("as") else ""
 
 
 def _form(cursor: Cursor, statement: Statement) -> tuple[Form, tuple[Name, ...]]:
     first, targets = cursor.peek(), statement.targets
+    is_query = statement.effect == "none" or statement.is_query
     if first in QUERY_STARTS or first in ROW_WRITES or (first == "copy" and targets):
-        return "rows" if targets else "query" if statement.effect == "none" else "other", targets
-    if first in _HARMLESS and statement.effect == "none":
+        return "rows" if targets else "query" if is_query else "other", targets
+    if first in _HARMLESS and is_query:
         return "query", ()
-    if first == "alter" and len(targets) > 1:
-        return "rename", targets
-    if cursor.take("drop view", "drop table"):
-        cursor.take("if exists")
-        return "drop", cursor.names()
     if not cursor.take("create"):
         return "other", targets
     while cursor.take(*_BEFORE_THE_KIND):

@@ -72,7 +72,8 @@ def _query(cursor: Cursor) -> Statement:
     before_brackets = (a for a, b in pairwise(tokens) if b.token_type is T.L_PAREN)
     names = (token.text.lower() for token in before_brackets if token.token_type in (T.VAR, T.IDENTIFIER))
     calls = tuple(dict.fromkeys(name for name in names if name not in BEFORE_BRACKET | rules.syntax))
-    return Statement("none", functions=calls, unfamiliar=tuple(n for n in calls if n not in rules.built_ins))
+    unfamiliar = tuple(name for name in calls if name not in rules.built_ins)
+    return Statement("unknown", functions=calls, unfamiliar=unfamiliar, is_query=True)
 
 
 def _nothing(cursor: Cursor) -> Statement:

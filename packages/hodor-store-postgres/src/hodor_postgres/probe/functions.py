@@ -77,11 +77,14 @@ def _combine(overloads: Sequence[_Overload], search_path: Sequence[str]) -> Func
         # The order in which its schemas are searched decides what a bare call means.
         schemas = {overload.schema for overload in overloads}
         definitions += [schema for schema in search_path if schema in schemas and len(schemas) > 1]
+    opaque = any(part.opaque for part in parts)
     return Function(
         definition=hashlib.sha256(repr(definitions).encode()).hexdigest()[:32] if definitions else "",
         bodies=tuple(dict.fromkeys(body for part in parts for body in part.bodies)),
         volatile=any(part.volatile for part in parts),
-        opaque=any(part.opaque for part in parts),
+        opaque=opaque,
+        # Postgres lets only a volatile function write.
+        read_only=opaque and all(overload.volatility != "v" for overload in overloads),
     )
 
 
