@@ -1,6 +1,8 @@
 """Locks, limits on connections and `kill -9` leave no wait, no failure and no running statement behind."""
 
 import signal
+import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -136,3 +138,89 @@ def test_kill_9_ends_a_scan_and_a_loaded_at_query(tmp_path):
     running.finish()
     others = "select 1 from pg_stat_activity where datname = current_database() and application_name ~ 'dbt'"
     wait_until(lambda: not database.sql(others), 15)
+
+
+def slow_table(name, rows):
+    return (
+        f"create table {name} as select id, date '2020-01-01' as at, 1e131000 as pad"
+        f" from generate_series(1, {rows}) as id; grant select on {name} to public;"
+    )
+
+
+def reading(name, what="max(id) as n"):
+    return f"select {what} from {{{{ source('public', '{name}') }}}}"
+
+
+def test_loaded_at_does_not_stand_in_for_a_scan_that_gave_way(tmp_path):
+    database = new_database()
+    database.sql(slow_table("raw", 3000))
+    project = Project(tmp_path, {"prod": database.target(hodor_schema="ops")})
+    project.write(
+        sources({"name": "raw", "config": {"loaded_at_field": "at"}}) | {"models/m.sql": reading("raw")}
+    )
+    ended = threading.Event()
+
+    def load():
+        while not ended.wait(0.1):
+            if database.running_on("raw"):
+                database.sql("alter table raw add column if not exists id int")
+
+    threading.Thread(target=load, daemon=True).start()
+    project.dbt("run")
+    database.sql("update raw set id = 1")
+    project.dbt("run")
+    ended.set()
+    assert database.sql("table analytics.m") == [(1,)]
+
+
+def test_ctrl_c_under_a_limit_that_scans_have_filled(tmp_path):
+    database, project = limited(tmp_path, 3, threads=2)
+    database.sql("".join(slow_table(name, 300000) for name in "abc"))
+    project.write(
+        sources(*({"name": name} for name in "abc"))
+        | {"models/s.sql": "select 1 as n from pg_sleep(600)", "models/ma.sql": reading("a")}
+        | {f"models/m{name}.sql": reading(name) + " -- {{ ref('s') }}" for name in "bc"}
+    )
+    running = project.start("run")
+    sleeping = "select 1 from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'"
+    wait_until(lambda: database.sql(sleeping))
+    time.sleep(1.5)
+    running.signal(signal.SIGINT)
+    assert "keyboard interrupt" in running.finish(40).output
+    assert not database.sql(sleeping)
+
+
+def test_idle_connections_are_closed_as_a_pooler_refuses_nobody(tmp_path):
+    database = new_database()
+    project = Project(tmp_path, {"prod": database.target(hodor_schema="ops", threads=1)})
+    project.write({f"models/m{n}.sql": "select n from {{ ref('a') }}" for n in range(8)})
+    project.write({"models/a.sql": "select 1 as n from pg_sleep(600)"})
+    running = project.start("run")
+    sessions = "select wait_event from pg_stat_activity where datname = %s and application_name ~ 'dbt'"
+    try:
+        wait_until(lambda: database.sql(sessions, [database.name]) == [("PgSleep",)], GENEROUS_SECONDS)
+    finally:
+        running.signal(signal.SIGINT)
+        running.finish()
+
+
+@pytest.mark.parametrize("limit", [1, 2])
+def test_deferral_under_a_limit_that_is_just_enough(tmp_path, limit):
+    _, project = limited(tmp_path, limit, config={"on-run-start": ["select 1"]}, threads=limit)
+    asking = "{% if execute %}{% do run_query('select pg_sleep(0.5)') %}{% endif %} table {{ ref('a') }}"
+    project.write({"models/a.sql": "select 1 as n", "models/b.sql": asking, "models/c.sql": asking})
+    project.dbt("run")
+    for command in ("show -t ci -s b", "run -t ci -s b c"):
+        run = project.dbt(command)
+        assert (run.exit_code, run.warnings) == (0, []), run.output
+
+
+def test_a_scan_that_gave_way_to_dbts_own_build_starts_again(tmp_path):
+    database = new_database()
+    database.sql(slow_table("dim", 3000) + "alter table dim add primary key (id)")
+    project = Project(tmp_path, {"prod": database.target(hodor_schema="ops")})
+    key = "alter table {{ this }} add foreign key (id) references public.dim"
+    child = f"{{{{ config(post_hook='{key}') }}}} select 1 as id where random() < 2"
+    project.write(sources({"name": "dim"}) | {"models/reader.sql": reading("dim"), "models/child.sql": child})
+    project.dbt("run")
+    assert project.dbt("run").actions["reader"] == "reuse"

@@ -172,3 +172,34 @@ def test_batches_shrink_when_every_full_one_is_too_slow(parts):
     relations = [Relation("d", "s", f"t{n}") for n in range(1000)]
     states = Catalog(probe, workers, errors.append).relations(relations, live_views=True)
     assert (set(states.values()), errors) == ({Table(version="1")}, []) and workers.close(10)
+
+
+def test_what_was_queued_while_a_probe_was_given_up_is_answered_when_it_is_back():
+    slow = [Relation("d", "s", f"slow_{n}") for n in range(3)]
+    late, entered, proceed = Relation("d", "s", "late"), threading.Event(), threading.Event()
+
+    class Probe:
+        batch_size = 1
+
+        def inspect(self, relations):
+            if relations[0] in slow:
+                raise TimeoutError
+            if relations == [late]:
+                entered.set()
+                proceed.wait()
+            return dict.fromkeys(relations, Table(version="1"))
+
+    workers = Workers("test", 2, 60, lambda: None)
+    catalog = Catalog(Probe(), workers, lambda message: None)
+    catalog.prefetch([late])
+    entered.wait()
+    catalog.prefetch([*slow, A])
+    workers.call(lambda: None)
+    proceed.set()
+    while not isinstance(read(catalog, late), Table):
+        pass
+    asking = threading.Thread(target=read, args=[catalog, A], daemon=True)
+    asking.start()
+    asking.join(10)
+    assert not asking.is_alive()
+    assert workers.close(10)

@@ -32,19 +32,29 @@ _REFABLE = ("model", "seed", "snapshot", "function")
 
 
 @contextmanager
-def deferring(task: Any, run: Run, *, builds: bool = True) -> Iterator[bool]:
+def deferring(
+    task: Any, run: Run, *, builds: bool = True, make_room: Callable[[], None] = lambda: None
+) -> Iterator[bool]:
     """Enter it once the task's nodes are selected. `builds`: the command makes their relations.
 
+    `make_room` is called before each wait for the store, which may need this thread's connection.
     Yields whether any ref may be deferred.
     """
     settings = run.settings
     # dbt's own flag puts every node under the user's control.
     wanted = settings.mode == "on" and task.config.target_name != settings.defer_to_target
     marked = _candidates(task, builds) if wanted and run.dialect and is_left_to_hodor(task) else []
+    if marked:
+        make_room()
     history = run.history() if marked else None
     with ExitStack() as stack:
         if history:
-            _Deferral(task, run, history, builds).install(marked, stack)
+            deferral = _Deferral(task, run, history, builds)
+            # Now, since nodes that run a query as they render may later hold every connection.
+            if deferral.lacks_a_parent_of(task._flattened_nodes):
+                make_room()
+                history.other_records()
+            deferral.install(marked, stack)
         yield history is not None
 
 
@@ -76,6 +86,10 @@ class _Deferral:
         places |= {test.unique_id: self._place(test) for test in tests}
         self._enabled = Enabled(self._manifest, self._base, self._built, places)
         self._said: set[str] = set()
+
+    def lacks_a_parent_of(self, nodes: list[Any]) -> bool:
+        parents = {key for node in nodes for key in getattr(node.depends_on, "nodes", ())} - self._built
+        return not all(self._exists(self._place(self._nodes[key])) for key in parents & self._nodes.keys())
 
     def install(self, nodes: list[Any], stack: ExitStack) -> None:
         for node in nodes:

@@ -68,7 +68,9 @@ class Session:
 
         def call(*args: Any, **kwargs: Any) -> None:
             populate_adapter_cache(*args, **kwargs)
-            deferral = deferring(self._task, self._run, builds=self._builds)
+            deferral = deferring(
+                self._task, self._run, builds=self._builds, make_room=self._warehouse.lend_to_store
+            )
             self._is_deferring = self._run.guard(
                 "defer", lambda: self._patches.enter_context(deferral), False
             )

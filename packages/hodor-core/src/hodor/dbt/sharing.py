@@ -7,6 +7,7 @@ read that no node needs yet: the next thread tries for another connection, and f
 
 from __future__ import annotations
 
+import contextvars
 import re
 import threading
 import time
@@ -30,6 +31,8 @@ _LONG_TURN_SECONDS = 1
 # A server counts a connection until its process has ended, a moment after the client has closed it.
 _SECONDS_TO_FREE_A_SLOT = 1.5
 _SECONDS_TO_BELIEVE_FULL = 10
+# A pooler in session mode refuses nobody. It keeps dbt waiting until hodor closes a connection.
+_SECONDS_TO_KEEP = 0.5
 
 
 @dataclass(eq=False)
@@ -40,8 +43,13 @@ class Turn:
     """False for a store's call, whose connection is its own affair, if it has one."""
     connection: Any = None
     cut_short: bool = False
+    hung_up: bool = False
     began: float = field(default_factory=time.monotonic)
     thread: threading.Thread = field(default_factory=threading.current_thread)
+
+
+def _holds_one(turn: Turn) -> bool:
+    return turn.connection is not None and turn.connection.state == "open" and not turn.hung_up
 
 
 class Sharing:
@@ -53,6 +61,8 @@ class Sharing:
         self._idle: list[Any] = []
         self._scarce = self._logged_in = False
         self._claims = 0
+        self._used_lately: set[int] = set()
+        self._is_sweeping = False
         self._storing: set[threading.Thread] = set()
         self._last_held = self._last_served = float("-inf")
         self._full = (0, float("-inf"))
@@ -159,6 +169,7 @@ class Sharing:
                     self._changed.wait(_SECONDS_TO_FINISH)
             turn = Turn(rationed, own if rationed else None)
             self._turns.append(turn)
+            self._last_held = turn.began
         try:
             yield turn
         finally:
@@ -168,9 +179,37 @@ class Sharing:
                 if turn.connection is not None and turn.connection.state == "open":
                     self._last_served = self._last_held
                     self._idle = [*(c for c in self._idle if c is not turn.connection), turn.connection]
+                    if self._connections.TYPE == "postgres":
+                        self._keep_briefly(turn)
                 if self._scarce:
                     self.close_idle(keep=0 if self._claims else 1)
                 self._changed.notify_all()
+
+    def _keep_briefly(self, turn: Turn) -> None:
+        if time.monotonic() - turn.began > _SECONDS_TO_KEEP:
+            self._close(turn.connection)
+            return
+        self._used_lately.add(id(turn.connection))
+        if not self._is_sweeping:
+            self._is_sweeping = True
+            threading.Thread(target=contextvars.copy_context().run, args=[self._sweep], daemon=True).start()
+
+    def _sweep(self) -> None:
+        while True:
+            time.sleep(_SECONDS_TO_KEEP)
+            with self._changed:
+                for connection in self._spare():
+                    if id(connection) not in self._used_lately:
+                        self._close(connection)
+                self._used_lately.clear()
+                if not self._spare():
+                    self._is_sweeping = False
+                    return
+
+    def _close(self, connection: Any) -> None:
+        self.forget(connection)
+        with suppress(Exception):
+            self._connections.close(connection)
 
     def _give_way(self, connect: Callable[[], T], refusal: Exception) -> T:
         began = time.monotonic()
@@ -181,9 +220,12 @@ class Sharing:
             while True:
                 self.close_idle()
                 with self._changed:
-                    live, waited = self._live(), time.monotonic() - began
+                    waited = time.monotonic() - began
+                    # On Ctrl+C the refused thread holds dbt's lock, so turns can neither end nor connect.
+                    if any(not turn.rationed or _holds_one(turn) for turn in self._live()):
+                        self._last_held = time.monotonic()
                     # Then the refusal is not hodor's doing, and dbt's own retries take over.
-                    if not live and time.monotonic() - self._last_held > _SECONDS_TO_FREE_A_SLOT * 2:
+                    if time.monotonic() - self._last_held > _SECONDS_TO_FREE_A_SLOT * 2:
                         raise refusal
                 if waited > _SECONDS_TO_FINISH:
                     self._cut_one_short(by_force=waited > _SECONDS_TO_FREE_A_SLOT)
@@ -202,11 +244,12 @@ class Sharing:
     def _cut_one_short(self, *, older_than: float = 0, by_force: bool = False) -> None:
         """The one that loses the least work by it."""
         with self._changed:
-            holders = [t for t in self._turns if t.connection is not None and t.connection.state == "open"]
+            holders = [turn for turn in self._turns if _holds_one(turn)]
             if holders and time.monotonic() - (turn := holders[-1]).began > older_than:
                 turn.cut_short = True
                 cancel(self._connections, turn.connection)
                 if by_force:
+                    turn.hung_up = True
                     hang_up(turn.connection)
 
     def _is_taken(self) -> bool:

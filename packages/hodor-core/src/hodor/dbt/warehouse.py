@@ -46,6 +46,7 @@ class AdapterWarehouse:
         self._last_answer: float | None = None
         self._asked_if_up = threading.Lock()
         self._abandoned: set[threading.Thread] = set()
+        self._interrupted = False
 
     def query(self, sql: str) -> Rows:
         return self._query(sql, None)
@@ -96,6 +97,16 @@ class AdapterWarehouse:
                 connections.release()
             connections.clear_thread_connection()
 
+    def lend_to_store(self) -> None:
+        """Close this thread's connection, on which dbt has so far only read. It opens again when used."""
+        connection = self._connections.get_if_exists()
+        if self.adapter_type != "postgres" or connection is None:
+            return
+        if connection.state == "open":
+            self.sharing.forget(connection)
+            self._close(connection)
+            self._connections.set_connection_name(connection.name)
+
     def abandon(self, thread: threading.Thread) -> None:
         """Cancel the thread's statement, and let it send no other."""
         self._abandoned.add(thread)
@@ -104,7 +115,9 @@ class AdapterWarehouse:
                 cancel(self._connections, turn.connection)
 
     def interrupt(self) -> None:
-        """Cancel what is still running on hodor's own connections."""
+        """Cancel what is still running on hodor's own connections, and send nothing more on them."""
+        # A thread that waits for a connection has no turn now, and would begin a scan later.
+        self._interrupted = True
         for turn in self.sharing.running():
             self.abandon(turn.thread)
             if self._may_stop and turn.connection.state == "open":
@@ -137,8 +150,7 @@ class AdapterWarehouse:
                 self._connections.set_connection_name(connection.name)
 
     def _on_own_connection(self, turn: Turn, sql: str, seconds: float | None) -> Rows:
-        if turn.thread in self._abandoned:
-            raise HodorError("hodor no longer waits for this call")
+        self._require_wanted(turn)
         find = partial(self._connections.set_connection_name, CONNECTION_NAME)
         with self.stopwatch.paused(for_start=True):
             connection = self.sharing.use(turn, find)
@@ -149,6 +161,7 @@ class AdapterWarehouse:
             if self._may_have_stopped():
                 # So that this, and not the statement that is timed, waits for the start.
                 self._send(connection, "select 1", None)
+        self._require_wanted(turn)
         try:
             with ExitStack() as stack:
                 if self._may_stop and not self.stopwatch.has_heard:
@@ -158,6 +171,10 @@ class AdapterWarehouse:
             if turn.cut_short and getattr(error.__cause__, "pgcode", None) == "57014":
                 raise _NotRun("its connection was needed for something else") from error
             raise
+
+    def _require_wanted(self, turn: Turn) -> None:
+        if self._interrupted or turn.thread in self._abandoned:
+            raise HodorError("hodor no longer waits for this call")
 
     @contextmanager
     def _waiting_for_start(self) -> Iterator[None]:

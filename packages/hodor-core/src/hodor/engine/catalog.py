@@ -87,12 +87,24 @@ class _Lookup(Generic[K, V]):
     def _submit(self, batch: dict[K, Pending[V]]) -> None:
         """An empty batch is filled when its turn comes, with what is most urgent then."""
 
-        def read() -> dict[K, V]:
-            if not batch:
+        is_filled = bool(batch)
+
+        def fill() -> None:
+            nonlocal is_filled
+            if not is_filled:
+                is_filled = True
                 self._fill(batch)
+
+        def read() -> dict[K, V]:
+            fill()
             return dict(self._read(list(batch))) if batch else {}
 
-        self._workers.submit(read, self._kind, lambda call: self._deliver(batch, call))
+        def deliver(call: Pending[dict[K, V]]) -> None:
+            # A call that was given up before it began must still answer its share of the queue.
+            fill()
+            self._deliver(batch, call)
+
+        self._workers.submit(read, self._kind, deliver)
 
     def _fill(self, batch: dict[K, Pending[V]]) -> None:
         with self._lock:

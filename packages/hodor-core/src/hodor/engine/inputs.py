@@ -10,6 +10,7 @@ from hodor.engine.context import Context
 from hodor.engine.loaded_at import LoadedAtVersions
 from hodor.facts import Input
 from hodor.hashing import digest, text_digest
+from hodor.protocols import Busy
 from hodor.sql_facts import Read, SqlFacts, Volatile
 from hodor.stored import Build, Generation
 from hodor.values import Function, Missing, Relation, RelationState, Table, View
@@ -42,6 +43,8 @@ class Reach:
     """Names the data read in terms that hold in any target."""
     recipe: list[str | None] = field(default_factory=list)
     """Names the code behind that data in the same way; None where no record tells."""
+    busy: bool = False
+    """An input is unknown only for now. It has a version of its own, for which no `loaded_at` stands in."""
 
     def unknown(self, name: str, why: str) -> None:
         self.inputs[name] = Input("data", None, why)
@@ -55,6 +58,7 @@ class Reach:
         self.inputs.update(other.inputs)
         self.code.update(other.code)
         self.volatile |= other.volatile
+        self.busy |= other.busy
         self.identity += other.identity
         self.recipe += other.recipe
         if len(self.analyses) < _ANALYSES_KEPT_PER_RECORD:
@@ -169,7 +173,8 @@ class Inputs:
         # A rendered run value is a constant once it is stored in a view.
         reach.volatile = {value for value in reach.volatile if value.kind != "run"}
         reach.stamps = {s for s in reach.stamps if s.value is None or s.value.kind != "run"}
-        if isinstance(key, Relation) and not reach.is_known and (loaded := self._loaded_at.of_relation(key)):
+        has_no_version = not (reach.is_known or reach.busy)
+        if isinstance(key, Relation) and has_no_version and (loaded := self._loaded_at.of_relation(key)):
             reach.inputs = {name: found for name, found in reach.inputs.items() if found.version is not None}
             self._add_external(reach, str(key), loaded)
         name = f"view {key}" if isinstance(key, Relation) else f"function {key}"
@@ -231,7 +236,9 @@ class Inputs:
         context, name, reach = self._context, str(relation), Reach()
         if not isinstance(state, Table):
             why = getattr(state, "why", "the probe gave no answer for it")
-            self._add_external(reach, name, self._loaded_at.of_relation(relation) or Input("data", None, why))
+            reach.busy = isinstance(state, Busy)
+            loaded = None if reach.busy else self._loaded_at.of_relation(relation)
+            self._add_external(reach, name, loaded or Input("data", None, why))
             return reach
         own = context.history.voucher(relation, state.version)
         build = own or context.history.other_voucher(relation, state.version)

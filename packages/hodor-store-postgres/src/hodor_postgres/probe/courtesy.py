@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from hodor import Warehouse
 
 GAVE_WAY = "hodor gives way"
+TO_DBT = f"{GAVE_WAY} to dbt"
 _LOOK_SECONDS = 0.4
 _ELAPSED = "date_part('epoch', clock_timestamp() - statement_timestamp())"
 
@@ -25,7 +26,9 @@ SETTINGS = {"hodor.next_look": str(_LOOK_SECONDS), "client_min_messages": "notic
 UNTIL_IN_THE_WAY = f"""case
     when random() > 0.25 or {_ELAPSED} < current_setting('hodor.next_look')::float8 then true
     else (
-        select case when count(*) = 0 then '0' else '{GAVE_WAY}' end::int = numnode(plainto_tsquery(
+        select case when count(*) = 0 then '0' when bool_and(current_setting('application_name') = (
+            select application_name from pg_stat_get_activity((lock).pid)
+        )) then '{TO_DBT}' else '{GAVE_WAY}' end::int = numnode(plainto_tsquery(
             'simple', left(set_config('hodor.next_look', ({_ELAPSED} + {_LOOK_SECONDS})::text, true), 0)))
         from (select pg_lock_status() as lock where t.tableoid is not null) as locks
         where case when not (lock).granted then pg_backend_pid() = any(pg_blocking_pids((lock).pid)) end

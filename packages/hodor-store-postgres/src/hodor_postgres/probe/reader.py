@@ -71,6 +71,8 @@ class Reader:
         before it reads it.
         """
         failures, pause, waiting_since = 0, 0.01, None
+        # Another try must still fit into hodor's own limit.
+        last_try = time.monotonic() + self._seconds / 3
         while True:
             began = time.monotonic()
             try:
@@ -79,9 +81,12 @@ class Reader:
                 raise
             except Exception as error:
                 code = _sqlstate(error)
-                if code and courtesy.GAVE_WAY in str(error.__cause__ or error).partition("\n")[0]:
-                    raise BusyError("hodor let go of it for a session that was waiting") from error
-                if code == _LOCK_NOT_AVAILABLE:
+                message = str(error.__cause__ or error).partition("\n")[0]
+                if code and courtesy.GAVE_WAY in message:
+                    # dbt locks a table for a moment to drop another that has a foreign key to it.
+                    if courtesy.TO_DBT not in message or time.monotonic() > last_try:
+                        raise BusyError("hodor let go of it for a session that was waiting") from error
+                elif code == _LOCK_NOT_AVAILABLE:
                     waiting_since = waiting_since or began
                     if not self._may_wait(waiting_since):
                         raise BusyError("another transaction has it locked") from error
