@@ -207,6 +207,7 @@ class TestFunctions(AsAdmin):
     def test_extensions(self, bench):
         bench.sql("create extension pgcrypto; create extension tablefunc")
         assert bench.function("gen_salt").volatile and bench.function("crosstab").opaque
+        assert bench.function("crosstab").read_only and not bench.function("gen_salt").read_only
         digest = bench.function("digest")
         assert digest.definition and not digest.volatile and not digest.opaque
 

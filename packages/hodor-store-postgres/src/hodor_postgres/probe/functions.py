@@ -83,8 +83,8 @@ def _combine(overloads: Sequence[_Overload], search_path: Sequence[str]) -> Func
         bodies=tuple(dict.fromkeys(body for part in parts for body in part.bodies)),
         volatile=any(part.volatile for part in parts),
         opaque=opaque,
-        # Postgres lets only a volatile function write.
-        read_only=opaque and all(overload.volatility != "v" for overload in overloads),
+        # Only a volatile function may write. An opaque built-in runs whatever it is given.
+        read_only=opaque and all(o.volatility != "v" and not o.built_in for o in overloads),
     )
 
 
