@@ -14,18 +14,18 @@ from typing import Any, NamedTuple
 from benchmarks import projects
 from benchmarks.warehouses import DATABASE, DuckDBWarehouse, StillProbe
 from hodor import Relation, Scope, StoreContext
+from hodor.config.settings import Settings
+from hodor.dbt.describe.run_values import Masked, RunValues
 from hodor.dbt.patching import patched
-from hodor.dbt.run_values import Masked, RunValues
-from hodor.engine.analysis import Analysis
-from hodor.engine.history import key_of
 from hodor.engine.run import Run
 from hodor.engine.startup import Setup
 from hodor.engine.ticket import Outcome
-from hodor.hashing import digest, text_digest
-from hodor.node import LoadedAt, Node, Parent
-from hodor.policy import Policy
-from hodor.settings import Settings
-from hodor.stored import TestResult
+from hodor.model.hashing import digest, text_digest
+from hodor.model.node import LoadedAt, Node, Parent
+from hodor.model.policy import Policy
+from hodor.model.trace import TestResult
+from hodor.observe.analysis import Analysis
+from hodor.state.history import key_of
 from hodor_duckdb.probe import DuckDBProbe
 from hodor_duckdb.store import DuckDBStore
 

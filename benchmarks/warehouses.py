@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 
 from hodor import Column, Environment, Function, Relation, RelationState, Table
-from hodor.hashing import text_digest
+from hodor.model.hashing import text_digest
 
 DATABASE = "warehouse"
 _COLUMNS = 12

@@ -12,7 +12,9 @@ MEMORY_CAP = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (1500 <<
 
 # DuckDB itself cannot bind views this deep, so the probe tells hodor that two plain views are.
 DEEP_VIEWS = """
-from hodor import Column, View, hookimpl
+from hodor import Column
+from hodor import View
+from hodor import hookimpl
 from hodor_duckdb.probe import DuckDBProbe
 
 def definition(name):

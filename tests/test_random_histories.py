@@ -1,7 +1,7 @@
 """The contract, over random projects and histories: the same warehouse as plain dbt, and no second build.
 
 HODOR_LONG_HISTORIES=<number> plays that many new histories after the seeded one.
-HODOR_KNOCK_OUT=<function in hodor.rules> takes that rule away first, which should make the test fail.
+HODOR_KNOCK_OUT=<function in hodor.rules.decide> takes that rule away first, which should make the test fail.
 """
 
 import os
@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from hodor import rules
+from hodor.rules import decide as rules
 from tests.histories import events
 from tests.histories.history import History, WrongResult
 from tests.histories.worlds import SCHEMAS

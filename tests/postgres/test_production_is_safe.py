@@ -23,7 +23,8 @@ COMMANDS = {
     "show": "show --limit -1 --inline \"{{ NAME_sql(ref('NAME_victim')) }} ; commit; select 1\"",
 }
 WITHOUT_THE_GUARD = """
-from hodor.dbt import deferral, guarding
+from hodor.dbt.attach import deferral
+from hodor.dbt.attach import guarding
 
 guarding.Render.check = lambda *args, **kwargs: None
 guarding.WriteGuard.closed = lambda guard, text: text

@@ -3,9 +3,9 @@ import threading
 import pytest
 
 from hodor import Busy, BusyError, Relation, Table, Unknown
-from hodor.engine.catalog import Catalog
-from hodor.engine.recorder import Recorder
-from hodor.engine.workers import Workers
+from hodor.calls.workers import Workers
+from hodor.observe.catalog import Catalog
+from hodor.state.recorder import Recorder
 
 A, B = Relation("d", "s", "a"), Relation("d", "s", "b")
 

@@ -1,8 +1,8 @@
 import pytest
 
 from hodor import Setting
-from hodor.masking import Secrets, rewritten, scrubber
-from hodor.settings import CORE_SETTINGS, read_settings
+from hodor.config.masking import Secrets, rewritten, scrubber
+from hodor.config.settings import CORE_SETTINGS, read_settings
 
 PASTED = [
     "postgres://me:Sw0rdfish@db:5432/app",

@@ -5,9 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hodor import Setting
-from hodor.parsing import duration_seconds, format_duration
-from hodor.policy import Policy, read_policy
-from hodor.settings import CORE_SETTINGS, Settings, read_settings
+from hodor.config.parsing import duration_seconds
+from hodor.config.policy import read_policy
+from hodor.config.settings import CORE_SETTINGS, Settings, read_settings
+from hodor.model.durations import format_duration
+from hodor.model.policy import Policy
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
 yaml_values = st.recursive(

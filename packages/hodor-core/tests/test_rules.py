@@ -6,11 +6,11 @@ import msgspec
 import pytest
 
 from hodor import Record
-from hodor.facts import Decision, Facts, Input, Reason, Target, ViewInput
-from hodor.node import Node
-from hodor.policy import Policy
-from hodor.rules import decide
-from hodor.stored import Build, Evidence, Generation, Notes
+from hodor.model.node import Node
+from hodor.model.observation import Decision, Facts, Input, Reason, Target, ViewInput
+from hodor.model.policy import Policy
+from hodor.model.trace import Build, Evidence, Generation, Notes
+from hodor.rules.decide import decide
 
 HOUR = 3_600_000
 SAME = {"a": Input("data", "a1"), "b": Input("data", "b1", generation=Generation("g1", ""))}

@@ -3,9 +3,9 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from hodor import Environment
-from hodor.dbt.run_values import Masked, RunValues
-from hodor.engine.clock import Clock
-from hodor.sql_facts import Volatile
+from hodor.dbt.describe.run_values import Masked, RunValues
+from hodor.model.query import Volatile
+from hodor.observe.clock import Clock
 
 FIRST = datetime(2026, 3, 1, 23, 59, 7, 123456, timezone.utc)
 SECOND = FIRST + timedelta(days=3, seconds=17, microseconds=5)

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hodor import Record, Relation, Scope, SupportsDDL
-from hodor.masking import Secrets
-from hodor.sealing import sealed
-from hodor.stored import Details, Notes, read_notes, to_json
+from hodor.config.masking import Secrets
+from hodor.model.trace import Details, Notes, read_notes, to_json
+from hodor.state.sealing import sealed
 
 SCOPE = Scope("shop", "prod")
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hodor.seed_hash import seed_hash
+from hodor.dbt.describe.seed_hash import seed_hash
 
 
 @pytest.fixture(scope="module")

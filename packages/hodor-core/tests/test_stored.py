@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hodor import Record, Relation
-from hodor.stored import Evidence, Notes, read_build, read_notes, read_upstreams
+from hodor.model.trace import Evidence, Notes, read_build, read_notes, read_upstreams
 
 # As the first format version writes it. Later releases must still read these notes.
 FORMAT_1 = {

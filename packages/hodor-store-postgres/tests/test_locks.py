@@ -118,7 +118,7 @@ class TestProbe:
     def test_a_scan_ends_with_its_client_on_a_server_that_does_not_check(
         self, database, probe, warehouse, monkeypatch, setting
     ):
-        from hodor.dbt.cancelling import hang_up
+        from hodor.dbt.connect.cancelling import hang_up
 
         monkeypatch.setattr(reader, "_CLIENT_CHECK", setting)
         assert isinstance(state(probe, named("filled")), Table)

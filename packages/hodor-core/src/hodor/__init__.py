@@ -1,7 +1,7 @@
 """What a store or probe plugin is written against. Every other module but `hodor.testing` is private."""
 
-from hodor.hookspecs import hookimpl
-from hodor.protocols import (
+from hodor.api.hookspecs import hookimpl
+from hodor.api.protocols import (
     Busy,
     BusyError,
     Probe,
@@ -18,8 +18,8 @@ from hodor.protocols import (
     SupportsUserQuery,
     Warehouse,
 )
-from hodor.sql_store import SqlStore
-from hodor.values import (
+from hodor.api.sql_store import SqlStore
+from hodor.api.values import (
     Column,
     Environment,
     Function,

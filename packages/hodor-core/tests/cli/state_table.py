@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from hodor import Record, Relation, Scope, SqlStore
 from hodor.cli import main
-from hodor.stored import Details, Notes, to_json
+from hodor.model.trace import Details, Notes, to_json
 
 SCOPE = Scope("shop", "prod")
 HOUR_MS = 3_600_000

@@ -4,8 +4,8 @@ import duckdb
 import msgspec
 import pytest
 
+from hodor.model.query import SqlFacts
 from hodor.sql import analyse_query
-from hodor.sql_facts import SqlFacts
 
 ALL = ("duckdb", "postgres", "databricks")
 

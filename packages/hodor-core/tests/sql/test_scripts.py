@@ -2,8 +2,8 @@
 
 import pytest
 
+from hodor.model.query import Volatile
 from hodor.sql import analyse_script
-from hodor.sql_facts import Volatile
 
 ALL = ("duckdb", "postgres", "databricks")
 

@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from hodor.api.protocols import Store
+from hodor.api.values import HodorError, Invocation, Scope
 from hodor.cli.entries import Entry
-from hodor.protocols import Store
-from hodor.values import HodorError, Invocation, Scope
 
 _DAY_MS = 86_400_000
 _MOST_RUNS = 1_000_000

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from hodor.cli.archive import Archive, Wanted
 from hodor.cli.entries import Entry, name_of
-from hodor.facts import Reason
-from hodor.stored import read_upstreams
+from hodor.model.observation import Reason
+from hodor.model.trace import read_upstreams
 
 _PASSED_ON = (
     Reason.NEW_UPSTREAM_DATA,

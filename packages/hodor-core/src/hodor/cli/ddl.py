@@ -10,14 +10,14 @@ from typing import Any
 
 import click
 
-from hodor import parsing
+from hodor.api.protocols import Store, SupportsDDL
+from hodor.api.values import HodorError
 from hodor.cli.project import installed, project_options
 from hodor.cli.terminal import json_option, show, show_json, warn
-from hodor.masking import MASK, secret_variables
-from hodor.plugins import Plugins
-from hodor.protocols import Store, SupportsDDL
-from hodor.settings import read_settings
-from hodor.values import HodorError
+from hodor.config import parsing
+from hodor.config.masking import MASK, secret_variables
+from hodor.config.plugins import Plugins
+from hodor.config.settings import read_settings
 
 _STORE_WITHOUT_A_PROJECT = "delta"
 

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
+from hodor.api.protocols import Store
 from hodor.cli.archive import days_ago_ms
 from hodor.cli.masking import MASK, Masker
 from hodor.cli.project import installed, project_options
 from hodor.cli.terminal import counted, json_option, note, one_message, show, show_json, table
-from hodor.plugins import Plugins
-from hodor.protocols import Store
-from hodor.settings import CORE_SETTINGS
+from hodor.config.plugins import Plugins
+from hodor.config.settings import CORE_SETTINGS
 
 if TYPE_CHECKING:
     from hodor.dbt.installation import Installation

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from hodor.stored import Notes, read_notes
-from hodor.values import Record
+from hodor.api.values import Record
+from hodor.model.trace import Notes, read_notes
 
 _TEXT_FIELDS = [index for index, name in enumerate(Record._fields[:13]) if not name.endswith("_ms")]
 _SUCCESSFUL = ("success", "pass", "warn", "fail")

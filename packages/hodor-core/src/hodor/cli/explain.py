@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 import click
 
+from hodor.api.values import Invocation
 from hodor.cli.archive import Archive, Wanted
 from hodor.cli.causes import root_causes
 from hodor.cli.explanation import Explanation
 from hodor.cli.project import project_options, reading
 from hodor.cli.selection import UnknownNode, select
 from hodor.cli.terminal import counted, json_option, progress, show, show_json, table, when
-from hodor.facts import Reason
-from hodor.values import Invocation
+from hodor.model.observation import Reason
 
 
 @click.command()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from hodor.cli.entries import Entry, name_of
-from hodor.facts import Reason
+from hodor.model.observation import Reason
 
 _FIXES = {
     Reason.UNSUPPORTED: "hodor always builds this kind of node. If it is costly, select it less often.",

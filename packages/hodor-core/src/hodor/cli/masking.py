@@ -10,8 +10,8 @@ from pathlib import Path
 
 import click
 
-from hodor.masking import MASK, SECRET_KEY, passwords_in, scrubber
-from hodor.values import HodorError
+from hodor.api.values import HodorError
+from hodor.config.masking import MASK, SECRET_KEY, passwords_in, scrubber
 
 __all__ = ["MASK", "Masker"]
 

@@ -24,7 +24,7 @@ from hodor.cli.terminal import (
     table,
     warn,
 )
-from hodor.parsing import format_duration
+from hodor.model.durations import format_duration
 
 if TYPE_CHECKING:
     from hodor.dbt.plan import Planned

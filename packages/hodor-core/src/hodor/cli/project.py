@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hodor.api.protocols import Store
 from hodor.cli.masking import Masker
 from hodor.cli.terminal import warn
-from hodor.protocols import Store
 
 if TYPE_CHECKING:
     from hodor.dbt.installation import Installation

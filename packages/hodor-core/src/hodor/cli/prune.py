@@ -6,10 +6,10 @@ from contextlib import closing
 
 import click
 
+from hodor.api.values import HodorError
 from hodor.cli.archive import days_ago_ms
 from hodor.cli.project import installed, project_options
 from hodor.cli.terminal import counted, json_option, show, show_json, warn
-from hodor.values import HodorError
 
 
 @click.command()

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import click
 
+from hodor.api.values import HodorError, Invocation, Scope
 from hodor.cli.archive import Archive, days_ago_ms
 from hodor.cli.entries import Entry
 from hodor.cli.project import project_options, reading
 from hodor.cli.summary import Summary, summarize
 from hodor.cli.terminal import counted, json_option, note, progress, show, show_json, table, when
 from hodor.cli.wording import behind, due, share
-from hodor.parsing import format_duration
-from hodor.values import HodorError, Invocation, Scope
+from hodor.model.durations import format_duration
 
 _DEFAULT_DAYS = 30
 _ROWS_SHOWN = 15

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
+from hodor.api.values import HodorError
 from hodor.cli.entries import Entry, name_of
-from hodor.values import HodorError
 
 _TERM = re.compile(r"(?:(\d{0,6})(\+))?(.*?)(?:(\+)(\d{0,6}))?", re.DOTALL)
 

@@ -14,7 +14,7 @@ from typing import Protocol
 import click
 
 from hodor.cli.masking import Masker
-from hodor.masking import rewritten, secret_variables
+from hodor.config.masking import rewritten, secret_variables
 
 # C0 and C1 controls, line separators, and the marks that reorder text.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")

@@ -8,15 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from hodor.api.protocols import Probe, Store
+from hodor.api.values import HodorError, Scope
+from hodor.config.masking import scrubber, secret_variables
+from hodor.config.plugins import Plugins
+from hodor.config.settings import Settings, read_settings
+from hodor.dbt.connect.warehouse import AdapterWarehouse
 from hodor.dbt.output import mask_logged_statements
 from hodor.dbt.project import rendered_target
-from hodor.dbt.warehouse import AdapterWarehouse
-from hodor.masking import scrubber, secret_variables
-from hodor.plugins import Plugins
-from hodor.protocols import Probe, Store
-from hodor.sealing import sealed
-from hodor.settings import Settings, read_settings
-from hodor.values import HodorError, Scope
+from hodor.state.sealing import sealed
 
 _DATABASE_KEYS = ("database", "dbname", "catalog")
 

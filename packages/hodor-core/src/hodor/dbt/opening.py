@@ -9,13 +9,13 @@ from dbt import tracking
 from dbt.adapters.factory import get_adapter
 from dbt_common.invocation import get_invocation_id
 
-from hodor.dbt.graph import ManifestGraph
+from hodor.config.plugins import install_hint
+from hodor.config.settings import Settings
+from hodor.dbt.describe.graph import ManifestGraph
+from hodor.dbt.describe.run_values import RunValues
 from hodor.dbt.installation import Installation
-from hodor.dbt.run_values import RunValues
 from hodor.engine.run import Run
 from hodor.engine.startup import Setup
-from hodor.plugins import install_hint
-from hodor.settings import Settings
 
 
 def open_run(task: Any, installation: Installation, settings: Settings, *, read_only: bool = False) -> Run:

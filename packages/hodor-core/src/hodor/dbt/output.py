@@ -15,9 +15,9 @@ from dbt_common.events.functions import fire_event
 from dbt_common.events.types import Note
 from dbt_common.ui import green, red, yellow
 
+from hodor.config.masking import scrubber as scrubber
+from hodor.config.masking import secret_variables
 from hodor.dbt.patching import patched
-from hodor.masking import scrubber as scrubber
-from hodor.masking import secret_variables
 
 _PROSE_FIELDS = ("msg", "base_msg", "sql", "exc", "exc_info")
 _TEST_STATUSES = {"pass": ("PASS", green), "warn": ("WARN {}", yellow), "fail": ("FAIL {}", red)}

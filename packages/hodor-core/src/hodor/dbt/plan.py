@@ -17,20 +17,20 @@ from dbt.cli.resolvers import default_project_dir
 from dbt.parser.unit_tests import UnitTestManifestLoader
 from dbt.task.build import BuildTask
 
-from hodor.dbt.deferral import deferring
-from hodor.dbt.dry import WouldQuery, dry_renders
-from hodor.dbt.graph import ManifestGraph
+from hodor.api.values import HodorError
+from hodor.dbt.attach.deferral import deferring
+from hodor.dbt.describe.graph import ManifestGraph
 from hodor.dbt.installation import Installation
 from hodor.dbt.opening import graph_of, open_run
 from hodor.dbt.patching import patched
 from hodor.dbt.plugin import why_inactive
 from hodor.dbt.project import creating_no_database
-from hodor.dbt.rendering import Previews
-from hodor.engine.inputs import Inputs
+from hodor.dbt.render.dry import WouldQuery, dry_renders
+from hodor.dbt.render.previews import Previews
 from hodor.engine.planner import Action, Forecast, Planner
 from hodor.engine.run import Run
-from hodor.node import Node
-from hodor.values import HodorError
+from hodor.model.node import Node
+from hodor.observe.inputs import Inputs
 
 T = TypeVar("T")
 _RUN_BY_DBT = ("model", "seed", "snapshot", "test", "function")

@@ -17,10 +17,10 @@ import dbt.task.runnable
 import dbt.task.test
 from dbt.version import __version__ as dbt_version
 
+from hodor.config.settings import Settings, read_settings
 from hodor.dbt.output import scrubber, warn
 from hodor.dbt.project import rendered_target
 from hodor.dbt.tuning import tune_command
-from hodor.settings import Settings, read_settings
 
 _COMMANDS = ("run", "build", "test", "seed", "snapshot")
 _ONLY_DEFERRING = ("compile", "show")
@@ -105,7 +105,7 @@ def _open_session(task: Any) -> Any:
             return None
         if builds:
             _tune(settings)
-        from hodor.dbt.session import Session
+        from hodor.dbt.attach.session import Session
 
         return Session(task, profile, builds=builds)
     except Exception as error:

@@ -22,7 +22,7 @@ from dbt_common.events.event_manager_client import cleanup_event_logger
 from dbt_common.exceptions import DbtBaseException
 from dotenv import find_dotenv, load_dotenv
 
-from hodor.values import HodorError
+from hodor.api.values import HodorError
 
 
 def rendered_target(config: Any, target_name: str) -> Mapping[str, Any] | None:

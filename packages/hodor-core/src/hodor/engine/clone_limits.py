@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from hodor.engine.context import Context
-from hodor.engine.effects import effects_of
-from hodor.node import Node
-from hodor.values import Missing
+from hodor.api.values import Missing
+from hodor.model.node import Node
+from hodor.observe.context import Context
+from hodor.observe.effects import effects_of
 
 
 def why_not_like_a_build(context: Context, node: Node, *, starts_from_it: bool) -> str:

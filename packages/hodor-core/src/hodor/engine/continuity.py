@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from hodor.engine.assess import Assessment
-from hodor.facts import Facts
-from hodor.hashing import digest
-from hodor.rules import changes
-from hodor.stored import Build, Generation
-from hodor.values import RelationState, Table
+from hodor.api.values import RelationState, Table
+from hodor.model.hashing import digest
+from hodor.model.observation import Facts
+from hodor.model.trace import Build, Generation
+from hodor.observe.observer import Assessment
+from hodor.rules.decide import changes
 
 # A build of these runs on the table that is there.
 _CUMULATIVE = ("incremental", "snapshot", "seed")

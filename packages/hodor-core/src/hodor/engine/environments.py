@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from hodor.engine.assess import Assessment, Assessor
-from hodor.engine.base import Base
+from hodor.api.protocols import SupportsClone, SupportsRefill
+from hodor.api.values import Missing, Relation, Table
+from hodor.config.settings import Settings
 from hodor.engine.clone_limits import why_not_like_a_build
-from hodor.engine.context import Context
 from hodor.engine.evidence import fingerprints
-from hodor.engine.inputs import built_identity
-from hodor.facts import Reason
-from hodor.node import Node
-from hodor.protocols import SupportsClone, SupportsRefill
-from hodor.settings import Settings
-from hodor.stored import Build
-from hodor.values import Missing, Relation, Table
+from hodor.model.node import Node
+from hodor.model.observation import Reason
+from hodor.model.trace import Build
+from hodor.observe.context import Context
+from hodor.observe.inputs import built_identity
+from hodor.observe.observer import Assessment, Assessor
+from hodor.state.base import Base
 
 _ALWAYS_BUILT = (Reason.FULL_REFRESH, Reason.UNSUPPORTED, Reason.SHADOW_MISMATCH, Reason.NOT_SETTLED)
 _LIFTED_BY = "set pre_clone to start from it all the same"

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from hodor.engine.assess import Assessment, Assessor, target_of
-from hodor.engine.context import Context
+from hodor.api.values import RelationState, Table
 from hodor.engine.continuity import Continuity, columns_read, continuity
-from hodor.engine.inputs import built_identity
 from hodor.engine.ticket import Ticket
-from hodor.facts import Input
-from hodor.hashing import digest
-from hodor.stored import Evidence
-from hodor.values import RelationState, Table
+from hodor.model.hashing import digest
+from hodor.model.observation import Input
+from hodor.model.trace import Evidence
+from hodor.observe.context import Context
+from hodor.observe.inputs import built_identity
+from hodor.observe.observer import Assessment, Assessor, target_of
 
 _BEHIND = "older"
 

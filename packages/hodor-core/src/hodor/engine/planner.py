@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from hodor.engine.effects import Effects, effects_of
+from hodor.api.values import Relation
 from hodor.engine.run import Run
 from hodor.engine.ticket import Ticket
-from hodor.facts import Reason
-from hodor.node import Node
-from hodor.stored import read_notes
-from hodor.values import Relation
+from hodor.model.node import Node
+from hodor.model.observation import Reason
+from hodor.model.trace import read_notes
+from hodor.observe.effects import Effects, effects_of
 
 Action = Literal["build", "clone", "reuse", "depends"]
 

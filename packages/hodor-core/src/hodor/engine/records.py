@@ -6,12 +6,12 @@ import time
 import uuid
 from importlib.metadata import version
 
-from hodor.engine.assess import Assessor, target_of
-from hodor.engine.context import Context
+from hodor.api.values import Record, RelationState, Scope, Table
 from hodor.engine.evidence import evidence_of, upstreams_of
 from hodor.engine.ticket import Outcome, Ticket
-from hodor.stored import Details, Notes, Verdict, to_json
-from hodor.values import Record, RelationState, Scope, Table
+from hodor.model.trace import Details, Notes, Verdict, to_json
+from hodor.observe.context import Context
+from hodor.observe.observer import Assessor, target_of
 
 
 class Records:

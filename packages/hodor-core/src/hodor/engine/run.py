@@ -7,24 +7,24 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from hodor.engine.assess import Assessor
-from hodor.engine.context import Context
-from hodor.engine.effects import Effects, apply_effects, effects_of
+from hodor.api.protocols import SupportsFunctions
+from hodor.api.values import Function, HodorError, Record
+from hodor.calls.errors import describe
 from hodor.engine.environments import Environments, Offer
-from hodor.engine.history import History
-from hodor.engine.recorder import Recorder
 from hodor.engine.records import Records
 from hodor.engine.shadow import ShadowCheck
 from hodor.engine.startup import Setup, Startup
 from hodor.engine.tally import Tally
 from hodor.engine.ticket import Outcome, Ticket
-from hodor.facts import Decision, Reason
-from hodor.node import Node
-from hodor.plugins import describe
-from hodor.protocols import SupportsFunctions
-from hodor.rules import decide
-from hodor.stored import Build, Verdict
-from hodor.values import Function, HodorError, Record
+from hodor.model.node import Node
+from hodor.model.observation import Decision, Reason
+from hodor.model.trace import Build, Verdict
+from hodor.observe.context import Context
+from hodor.observe.effects import Effects, apply_effects, effects_of
+from hodor.observe.observer import Assessor
+from hodor.rules.decide import decide
+from hodor.state.history import History
+from hodor.state.recorder import Recorder
 
 T = TypeVar("T")
 _MOST_WARNINGS = 25

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from hodor.engine.assess import Assessment
-from hodor.engine.context import Context, ShadowRebuild
+from hodor.api.protocols import BusyError, SupportsDigest
+from hodor.api.values import RelationState, Table
 from hodor.engine.ticket import Outcome, Ticket
-from hodor.facts import Reason
-from hodor.protocols import BusyError, SupportsDigest
-from hodor.stored import Verdict
-from hodor.values import RelationState, Table
+from hodor.model.observation import Reason
+from hodor.model.trace import Verdict
+from hodor.observe.context import Context, ShadowRebuild
+from hodor.observe.observer import Assessment
 
 _CHECKED = (Reason.NO_NEW_DATA, Reason.SHADOW_MISMATCH)
 

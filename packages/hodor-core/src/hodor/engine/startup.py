@@ -9,19 +9,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
-from hodor.engine.analysis import Analysis
-from hodor.engine.catalog import Catalog
-from hodor.engine.clock import Clock
-from hodor.engine.context import Context
-from hodor.engine.history import History
-from hodor.engine.workers import Pending, Workers
-from hodor.node import Graph
-from hodor.plugins import describe
-from hodor.protocols import BusyError, Probe, Store, Warehouse
-from hodor.settings import Settings
-from hodor.sql_facts import Name
-from hodor.stored import read_build
-from hodor.values import Environment, HodorError, Record, Scope
+from hodor.api.protocols import BusyError, Probe, Store, Warehouse
+from hodor.api.values import Environment, HodorError, Record, Scope
+from hodor.calls.errors import describe
+from hodor.calls.workers import Pending, Workers
+from hodor.config.settings import Settings
+from hodor.model.node import Graph
+from hodor.model.query import Name
+from hodor.model.trace import read_build
+from hodor.observe.analysis import Analysis
+from hodor.observe.catalog import Catalog
+from hodor.observe.clock import Clock
+from hodor.observe.context import Context
+from hodor.state.history import History
 
 T = TypeVar("T")
 _DAY_MS = 86_400_000

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from hodor.engine.ticket import Ticket
-from hodor.facts import HELD_BACK
+from hodor.model.observation import HELD_BACK
 
 
 class Tally:

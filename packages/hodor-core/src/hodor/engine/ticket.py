@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from hodor.engine.assess import Assessment
-from hodor.facts import Decision, Reason
-from hodor.node import Node
-from hodor.stored import Build, TestResult
+from hodor.model.node import Node
+from hodor.model.observation import Decision, Reason
+from hodor.model.trace import Build, TestResult
+from hodor.observe.observer import Assessment
 
 
 @dataclass(slots=True)

@@ -11,9 +11,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from hodor.engine.base import Base
-from hodor.sql_facts import Name, Sent
-from hodor.values import Function, Relation
+from hodor.api.values import Function, Relation
+from hodor.model.query import Name, Sent
+from hodor.state.base import Base
 
 Functions = Callable[[Collection[str]], Mapping[str, Function | None]]
 

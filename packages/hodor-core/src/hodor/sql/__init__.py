@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import logging
 
+from hodor.model.query import Sent, SqlFacts, Statement
 from hodor.sql.dialects import WritesThrough, rules_for
 from hodor.sql.facts import query_facts
 from hodor.sql.forms import sent_statements
 from hodor.sql.scripts import script_statements
 from hodor.sql.tokens import Unreadable, digest, tokenize
-from hodor.sql_facts import Sent, SqlFacts, Statement
 
 __all__ = ["analyse_query", "analyse_script", "read_statements", "writes_through"]
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
 
+from hodor.model.query import RUN_MARKER
 from hodor.sql import volatility
 from hodor.sql.expressions import run_values
 from hodor.sql.tokens import Unreadable
 from hodor.sql.walk import Walk
 from hodor.sql.words import BEFORE_BRACKET, NOT_DUCKDB_TYPES, SOFT_KEYWORDS
-from hodor.sql_facts import RUN_MARKER
 
 _NAMES = frozenset({T.VAR, T.IDENTIFIER})
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
 
+from hodor.model.query import Name
 from hodor.sql.reads import named_read
 from hodor.sql.tokens import STRINGS, Sql, Unreadable
-from hodor.sql_facts import Name
 
 
 class Cursor:

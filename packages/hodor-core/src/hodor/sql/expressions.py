@@ -7,13 +7,13 @@ from abc import ABC, abstractmethod
 
 from sqlglot import exp
 
+from hodor.model.query import RUN_MARKER, Read
 from hodor.sql import days, volatility
 from hodor.sql.flow import NOTHING, Column, Input, Origins, Peak, Rows, Tick
 from hodor.sql.scope import Scope
 from hodor.sql.tokens import Unreadable
 from hodor.sql.walk import Walk, dotted_path, start_of
 from hodor.sql.words import BUILT_IN_SCHEMAS, WIDENING
-from hodor.sql_facts import RUN_MARKER, Read
 
 QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values, exp.Pivot)
 _DATE = exp.DataType(this=exp.DType.DATE)

@@ -7,6 +7,7 @@ from typing import Literal
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType as T
 
+from hodor.model.query import SqlFacts
 from hodor.sql.audit import audit
 from hodor.sql.flow import Rows
 from hodor.sql.queries import QueryWalk
@@ -14,7 +15,6 @@ from hodor.sql.scope import Scope
 from hodor.sql.shape import canonical_form
 from hodor.sql.tokens import Sql, Unreadable, digest, parse
 from hodor.sql.words import words
-from hodor.sql_facts import SqlFacts
 
 QUERY_STARTS = words("( from pivot pivot_longer pivot_wider select table unpivot values with")
 _BEFORE_VIEW = words("create or replace temp temporary materialized")

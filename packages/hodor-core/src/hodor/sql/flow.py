@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hodor.lineage import Lineage, ReadUse
+from hodor.model.lineage import Lineage, ReadUse
+from hodor.model.query import Volatile
 from hodor.sql.tokens import Unreadable
 from hodor.sql.volatility import Spelling, Stage
-from hodor.sql_facts import Volatile
 
 MAX_STEPS = 2_000_000
 """Of following columns. A query can name far more pairs of a column and an input than it has tokens."""

@@ -6,11 +6,11 @@ import re
 
 from sqlglot.tokenizer_core import TokenType as T
 
+from hodor.model.query import Form, Name, Sent, Statement
 from hodor.sql.cursor import Cursor
 from hodor.sql.facts import QUERY_STARTS
 from hodor.sql.scripts import ROW_WRITES, classify
 from hodor.sql.tokens import Sql, Unreadable
-from hodor.sql_facts import Form, Name, Sent, Statement
 
 # What these read, they also lock or tie to something, which its owner would feel.
 _BINDS_WHAT_IT_READS = re.compile(

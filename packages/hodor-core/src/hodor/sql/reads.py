@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from hodor.model.query import Read
 from hodor.sql.dialects import Rules
 from hodor.sql.tokens import STRINGS, Sql, digest
 from hodor.sql.words import FILE_FORMATS, FILE_READERS
-from hodor.sql_facts import Read
 
 _REMOTE = re.compile(r"^\w{2,}:|://")
 _DATA_FILE = re.compile(r"\.(csv|tsv|parquet|json|jsonl|ndjson)(\.(gz|zst))?$", re.IGNORECASE)

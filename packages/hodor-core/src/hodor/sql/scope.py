@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from hodor.model.query import Name
 from hodor.sql.flow import Origins, Rows
-from hodor.sql_facts import Name
 
 Span = tuple[int, int]
 """Where in the text the first and the last token of a dotted name start."""

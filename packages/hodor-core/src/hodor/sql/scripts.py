@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
 
+from hodor.model.query import RUN_MARKER, Read, Statement
 from hodor.sql.cursor import Cursor
 from hodor.sql.facts import QUERY_STARTS
 from hodor.sql.reads import call_hash, is_local
 from hodor.sql.tokens import Sql, Unreadable
 from hodor.sql.words import BEFORE_BRACKET, words
 from hodor.sql.writes import parsed_statement
-from hodor.sql_facts import RUN_MARKER, Read, Statement
 
 ROW_WRITES = words("insert update delete merge")
 _UNKNOWN = Statement("unknown")

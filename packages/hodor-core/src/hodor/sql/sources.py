@@ -7,6 +7,7 @@ from abc import abstractmethod
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType as T
 
+from hodor.model.query import Name, Read
 from hodor.sql.expressions import QUERIES, ExpressionWalk
 from hodor.sql.flow import Column, Rest, Rows, unknown_rows
 from hodor.sql.reads import call_hash, function_read, named_read
@@ -14,7 +15,6 @@ from hodor.sql.scope import Scope, Source, Symbol
 from hodor.sql.tokens import Unreadable
 from hodor.sql.walk import dotted_path, start_of
 from hodor.sql.words import BUILT_IN_SCHEMAS, words
-from hodor.sql_facts import Name, Read
 
 AROUND_A_SOURCE = words("alias joins laterals pivots sample")
 _TABLE_ARGS = AROUND_A_SOURCE | words("this db catalog rows_from")

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from hodor.model.query import Name, Read
 from hodor.sql import volatility
 from hodor.sql.flow import NOTHING, Ledger, Origins
 from hodor.sql.scope import Scope, Source, Span, Symbol
 from hodor.sql.tokens import Sql, Unreadable
-from hodor.sql_facts import Name, Read
 
 _NUMBERED_DUPLICATE = re.compile(r"(.+)[_:]\d+")
 

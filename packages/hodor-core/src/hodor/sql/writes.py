@@ -6,6 +6,7 @@ from typing import Literal
 
 from sqlglot import exp
 
+from hodor.model.query import Name, Statement, Volatile
 from hodor.sql.audit import audit
 from hodor.sql.flow import Rows, unknown_rows
 from hodor.sql.queries import QueryWalk
@@ -13,7 +14,6 @@ from hodor.sql.reads import named_read
 from hodor.sql.scope import Scope
 from hodor.sql.tokens import Sql, Unreadable, parse
 from hodor.sql.words import words
-from hodor.sql_facts import Name, Statement, Volatile
 
 _WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Create, exp.Alter)
 _TARGET_ARGS = words("this with_")

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hodor.protocols import Warehouse
+from hodor.api.protocols import Warehouse
 
 
 @contextmanager
@@ -18,8 +18,8 @@ def dbt_warehouse(target: Mapping[str, Any], timeout_seconds: float = 60) -> Ite
 
     dbt keeps its adapters in a global, so only one can be open at a time in a process.
     """
+    from hodor.dbt.connect.warehouse import AdapterWarehouse
     from hodor.dbt.project import open_project
-    from hodor.dbt.warehouse import AdapterWarehouse
 
     files = {
         "dbt_project.yml": {"name": "contract", "profile": "contract"},

@@ -11,13 +11,13 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
+from hodor.api.values import Scope
 from hodor.cli.entries import Entry, name_of
 from hodor.cli.page.chart import chart
 from hodor.cli.summary import Summary
 from hodor.cli.terminal import counted, printable, when
 from hodor.cli.wording import behind, due, share
-from hodor.parsing import format_duration
-from hodor.values import Scope
+from hodor.model.durations import format_duration
 
 _LABELS = {
     "reuse": "reused",

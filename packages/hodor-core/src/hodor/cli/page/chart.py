@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hodor.api.values import Invocation
 from hodor.cli.summary import Totals
 from hodor.cli.terminal import counted, when
-from hodor.parsing import format_duration
-from hodor.values import Invocation
+from hodor.model.durations import format_duration
 
 _MOST_BARS = 90
 _SECONDS_STEPS = (1, 2, 4, 10, 20, 30, 60, 120, 240, 600, 1200, 1800, 3600)

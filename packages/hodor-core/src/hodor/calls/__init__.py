@@ -1,0 +1,1 @@
+"""Calls of plugins, which may hang or fail."""

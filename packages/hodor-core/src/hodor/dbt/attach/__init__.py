@@ -1,0 +1,1 @@
+"""hodor's place in one dbt task: its session, runners and deferral."""

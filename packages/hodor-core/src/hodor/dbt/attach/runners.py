@@ -1,0 +1,290 @@
+"""Puts hodor's decision between one runner's compile and its execute."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from typing import Any
+
+from dbt.task.test import TestResultData, UnitTestDiff, UnitTestResultData
+from dbt_common.exceptions import DbtRuntimeError
+
+from hodor.dbt.attach import standing_in
+from hodor.dbt.describe.graph import ManifestGraph
+from hodor.dbt.describe.nodes import kind_of, plain_node
+from hodor.dbt.output import Remark, remarking
+from hodor.dbt.patching import patched
+from hodor.dbt.render.watching import collecting
+from hodor.engine.environments import Offer
+from hodor.engine.run import Run
+from hodor.engine.ticket import Outcome, Ticket
+from hodor.model.node import Node
+from hodor.model.observation import Decision, Reason
+from hodor.model.trace import TestResult
+
+_VERBS = {"reuse": "REUSED", "clone": "CLONED"}
+
+
+def attach(runner: Any, run: Run, graph: ManifestGraph | None) -> None:
+    node = runner.node
+    if node.resource_type in ("test", "unit_test"):
+        _TestSeam(runner, run, graph)
+    elif node.resource_type in ("model", "seed", "snapshot", "function"):
+        _BuildSeam(runner, run, graph)
+
+
+class _Seam:
+    """Replaces methods on the runner itself, so nothing outlives the node."""
+
+    def __init__(self, runner: Any, run: Run, graph: ManifestGraph | None) -> None:
+        self._runner, self._run, self._graph = runner, run, graph
+        self._plain = plain_node(runner.node) if not runner.node.is_ephemeral_model else None
+        self._ticket: Ticket | None = None
+        self._seconds = 0.0
+        self._sent: tuple[str, ...] = ()
+        self._stock: dict[str, Any] = {}
+        self._replace("compile", self._compile)
+        if self._plain:
+            self._replace("safe_run", self._safe_run)
+            self._replace("after_execute", self._after_execute)
+
+    def _replace(self, name: str, method: Any) -> None:
+        self._stock[name] = getattr(self._runner, name)
+        setattr(self._runner, name, method)
+
+    def _compile(self, manifest: Any) -> Any:
+        with self._noting_writes():
+            return self._stock["compile"](manifest)
+
+    @contextmanager
+    def _noting_writes(self) -> Iterator[None]:
+        statements: list[str] = []
+        try:
+            with collecting(statements):
+                yield
+        finally:
+            parents = getattr(self._runner.node.depends_on, "nodes", ())
+            self._sent = tuple(statements)
+            if self._graph and not self._graph.plugin_sources.isdisjoint(parents):
+                self._run.saw_statements(None)
+            elif self._sent:
+                self._run.saw_statements(self._sent, self._plain.key if self._plain else "")
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            self._seconds = time.perf_counter() - started
+
+    def _decide(self, compiled: Any) -> Ticket:
+        assert self._plain is not None
+        self._ticket = self._run.decide(self._plain, partial(self._describe, compiled))
+        self._stop_if_cancelled()
+        return self._ticket
+
+    def _stop_if_cancelled(self) -> None:
+        """dbt cancels only the queries that are running, so it would wait for a build begun after that."""
+        if self._run.cancelled:
+            raise DbtRuntimeError("The run was cancelled before this node began.")
+
+    def _describe(self, compiled: Any) -> Node:
+        assert self._graph is not None
+        node = self._graph.nodes.describe(compiled)
+        node.sent_while_rendering = self._sent
+        return node
+
+    def _safe_run(self, manifest: Any) -> Any:
+        result = self._stock["safe_run"](manifest)
+        self._run.guard("note a result", partial(self._finish, result), None)
+        return result
+
+    def _finish(self, result: Any) -> None:
+        assert self._plain is not None
+        ticket = self._ticket or Ticket(self._plain, Decision(Reason.UNSUPPORTED, "it did not compile"))
+        self._run.finish(ticket, Outcome(str(result.status), self._seconds, self._test_result(result)))
+        told = {"action": ticket.action, "reason": ticket.decision.reason.value}
+        result.adapter_response = {**result.adapter_response, "hodor": told}
+
+    def _test_result(self, result: Any) -> TestResult | None:
+        return None
+
+    def _after_execute(self, result: Any) -> None:
+        ticket, remark = self._ticket, None
+        if ticket and str(result.status) not in ("error", "partial success"):
+            remark = self._run.guard("write a result line", partial(self._remark, ticket), None)
+        with remarking(remark):
+            self._stock["after_execute"](result)
+        # The runner and this seam refer to each other, which would keep the facts until the collector runs.
+        self._ticket = None
+        for name in self._stock:
+            delattr(self._runner, name)
+
+    def _remark(self, ticket: Ticket) -> Remark | None:
+        reason = ticket.decision.reason.value
+        if ticket.action == "build" and ticket.decision.reuse:
+            return Remark(f"shadow, could reuse: {reason}")
+        notes = [f"from {ticket.source.place}" if ticket.action == "clone" and ticket.source else reason]
+        if ticket.pre_cloned_from:
+            notes.append(f"started from {ticket.pre_cloned_from}")
+        if places := sorted(
+            {f"{p.relation.database}.{p.relation.schema}" for p in ticket.node.parents if p.deferred}
+        ):
+            notes.append(f"deferred to {', '.join(places)}")
+        verb = _VERBS.get(ticket.action, "")
+        return Remark(", ".join(notes), verb, self._runner.describe_node() if verb else "")
+
+
+class _BuildSeam(_Seam):
+    def __init__(self, runner: Any, run: Run, graph: ManifestGraph | None) -> None:
+        super().__init__(runner, run, graph)
+        self._start = Offer()
+        self._clone: standing_in.Clone | None = None
+        if self._plain:
+            self._replace("execute", self._execute)
+
+    def _compile(self, manifest: Any) -> Any:
+        # is_incremental() must already see the table. A snapshot waits, as it may get an exact clone.
+        if kind_of(self._runner.node) == "incremental":
+            self._pre_clone(self._runner.node, manifest)
+        with self._discarding_a_clone():
+            return super()._compile(manifest)
+
+    def _execute(self, compiled: Any, manifest: Any) -> Any:
+        with self._discarding_a_clone():
+            ticket = self._settle(compiled, manifest)
+            if ticket.action != "build":
+                return self._stand_in(ticket, compiled, manifest)
+            self._stop_if_cancelled()
+            with self._timed(), self._clone.built_on() if self._clone else nullcontext():
+                return self._stock["execute"](compiled, manifest)
+
+    def _settle(self, compiled: Any, manifest: Any) -> Ticket:
+        """Decide, and make the clone that the decision calls for."""
+        ticket = self._decide(compiled)
+        if ticket.node.kind == "snapshot" and ticket.action != "clone" and not ticket.template_writes:
+            self._pre_clone(compiled, manifest)
+            ticket = self._decide(compiled) if self._start.source else ticket
+        if self._start.source:
+            ticket.start_from(self._start.source)
+        ticket.not_cloned = "" if self._start.source else self._start.why_not or ticket.not_cloned
+        if ticket.action == "clone":
+            clone = self._prepare_clone(compiled, manifest)
+            if clone is None:
+                ticket.build_instead("it could not be prepared")
+            elif not self._run.clone(ticket, clone.adopt):
+                self._discard_clone()
+        return ticket
+
+    def _stand_in(self, ticket: Ticket, compiled: Any, manifest: Any) -> Any:
+        """An error here is the user's hook's or the warehouse's, and a build would have met it too."""
+        if self._clone:
+            self._clone.finish()
+        elif ticket.node.policy.execute_hooks_on_any_reuse:
+            standing_in.run_hooks(self._runner, compiled, manifest)
+        standing_in.refresh_version_pointer(self._runner, compiled, manifest)
+        verb = _VERBS[ticket.action]
+        note = ticket.decision.cause if ticket.action == "clone" else ticket.decision.reason.value
+        reused = ticket.action == "reuse" and self._run.settings.reused_status == "reused"
+        return standing_in.result(compiled, verb, f"{verb} ({note})", status_reused=reused)
+
+    def _pre_clone(self, node: Any, manifest: Any) -> None:
+        if self._graph is None:
+            return
+        outline = partial(self._graph.nodes.outline, node)
+        self._start = self._run.starting_point(outline)
+        if source := self._start.source:
+            clone = self._prepare_clone(node, manifest)
+            if clone is None or not self._run.pre_clone(source, outline, clone.adopt_to_build_on):
+                self._start = Offer(why_not="the clone failed")
+                self._discard_clone()
+
+    def _prepare_clone(self, node: Any, manifest: Any) -> standing_in.Clone | None:
+        make = partial(standing_in.Clone, self._runner, node, manifest)
+        self._clone = self._run.guard("prepare a clone", make, None)
+        return self._clone
+
+    @contextmanager
+    def _discarding_a_clone(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception:
+            self._discard_clone()
+            raise
+
+    def _discard_clone(self) -> None:
+        clone, self._clone = self._clone, None
+        if clone and self._run.guard("drop a clone that was not completed", clone.discard, True):
+            self._run.saw_statements(None)
+
+
+class _Replay(BaseException):
+    """Leaves dbt's unit test runner once the test's SQL is known."""
+
+    def __init__(self, node: Any) -> None:
+        self.node = node
+
+
+class _TestSeam(_Seam):
+    def __init__(self, runner: Any, run: Run, graph: ManifestGraph | None) -> None:
+        super().__init__(runner, run, graph)
+        self._outcome: tuple[bool, bool, int] | None = None
+        self._replace("execute_data_test", self._execute_data_test)
+        self._replace("execute_unit_test", self._execute_unit_test)
+
+    def _recorded(self) -> TestResult | None:
+        ticket = self._ticket
+        return ticket.source.test_result if ticket and ticket.action == "reuse" and ticket.source else None
+
+    def _execute_data_test(self, test: Any, manifest: Any) -> Any:
+        ticket = self._decide(test)
+        if recorded := self._recorded():
+            response = {"_message": "REPLAYED", "code": "REUSED", "rows_affected": 0}
+            data = TestResultData(recorded.failures, recorded.should_warn, recorded.should_error, response)
+        elif ticket.node.unsupported:
+            with self._timed(), self._noting_writes():
+                data = self._stock["execute_data_test"](test, manifest)
+        else:
+            with self._timed():
+                data = self._stock["execute_data_test"](test, manifest)
+        self._outcome = (data.should_warn, data.should_error, data.failures)
+        return data
+
+    def _execute_unit_test(self, definition: Any, manifest: Any) -> Any:
+        # dbt compiles a unit test, with its fixtures cast to the inputs' types, only as it executes it.
+        def then_decide(compile_node: Any) -> Any:
+            def call(*args: Any, **kwargs: Any) -> Any:
+                with self._noting_writes():
+                    compiled = compile_node(*args, **kwargs)
+                self._decide(compiled)
+                if self._recorded():
+                    raise _Replay(compiled)
+                return compiled
+
+            return call
+
+        try:
+            with self._timed(), patched(self._runner.compiler, "compile_node", then_decide):
+                node, data = self._stock["execute_unit_test"](definition, manifest)
+        except _Replay as replay:
+            recorded = self._recorded()
+            assert recorded is not None
+            diff = UnitTestDiff([], [], recorded.message or "") if recorded.should_error else None
+            response = {"_message": "REPLAYED", "code": "REUSED", "rows_affected": 0}
+            node, data = replay.node, UnitTestResultData(recorded.should_error, response, diff)
+        self._outcome = (False, data.should_error, int(data.should_error))
+        return node, data
+
+    def _test_result(self, result: Any) -> TestResult | None:
+        if self._outcome is None or str(result.status) == "error":
+            return None
+        should_warn, should_error, failures = self._outcome
+        return TestResult(str(result.status), int(failures), result.message, should_warn, should_error)
+
+    def _remark(self, ticket: Ticket) -> Remark | None:
+        if ticket.action == "reuse":
+            return Remark("replayed")
+        return super()._remark(ticket) if ticket.decision.reuse else None

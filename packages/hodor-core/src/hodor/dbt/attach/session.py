@@ -1,0 +1,177 @@
+"""Ties one dbt task to one `Run`. All state lives here, so invocations in one process share nothing."""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from types import TracebackType
+from typing import Any
+
+from dbt.adapters.factory import get_adapter
+
+from hodor.dbt import output
+from hodor.dbt.attach.defer_flag import remembering_no_defer
+from hodor.dbt.attach.deferral import deferring
+from hodor.dbt.attach.runners import attach
+from hodor.dbt.installation import Installation
+from hodor.dbt.opening import graph_of, open_run
+from hodor.dbt.patching import patched
+from hodor.dbt.render.dry import dry_renders
+
+_SECONDS_TO_FLUSH_ON_SIGNAL = 5
+
+
+class Session:
+    """`builds` is false for `compile` and `show`, which get deferral and nothing else."""
+
+    def __init__(self, task: Any, profile: Mapping[str, Any], *, builds: bool) -> None:
+        self._task, self._builds = task, builds
+        installation = Installation(task.config, get_adapter(task.config), output.warn, profile)
+        self._run = open_run(task, installation, installation.settings, read_only=not builds)
+        self._warehouse = installation.warehouse
+        self._patches = ExitStack()
+        self._closed = self._is_deferring = False
+
+    def __enter__(self) -> None:
+        self._run.guard("attach to dbt", self._attach, None)
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        with self._patches:
+            self._close()
+        for line in self._run.summary():
+            output.say(line)
+
+    def _attach(self) -> None:
+        task, enter = self._task, self._patches.enter_context
+        enter(self._warehouse.giving_way())
+        enter(dry_renders())
+        enter(remembering_no_defer(task))
+        enter(patched(task, "populate_adapter_cache", self._then_defer))
+        enter(patched(task, "before_run", self._closing_on_error))
+        enter(patched(task, "_cancel_connections", self._cancelling_first))
+        if not self._builds:
+            enter(patched(task, "execute_nodes", self._closing_after))
+            return
+        enter(output.result_lines())
+        enter(self._flushing_on_sigterm())
+        enter(patched(task, "defer_to_manifest", self._then_read_ahead))
+        enter(patched(task, "after_run", self._closing_around))
+        enter(patched(task, "execute_nodes", self._with_hodor))
+
+    def _then_defer(self, populate_adapter_cache: Callable[..., None]) -> Callable[..., None]:
+        """The last step before the `on-run-start` hooks."""
+
+        def call(*args: Any, **kwargs: Any) -> None:
+            populate_adapter_cache(*args, **kwargs)
+            deferral = deferring(
+                self._task, self._run, builds=self._builds, make_room=self._warehouse.lend_to_store
+            )
+            self._is_deferring = self._run.guard(
+                "defer", lambda: self._patches.enter_context(deferral), False
+            )
+
+        return call
+
+    def _then_read_ahead(self, defer_to_manifest: Callable[[], None]) -> Callable[[], None]:
+        def call() -> None:
+            defer_to_manifest()
+            self._run.guard("start reading", self._read_ahead, None)
+
+        return call
+
+    def _read_ahead(self) -> None:
+        # An on-run-start hook may write anything, so with one, reading waits for it.
+        if not self._task.get_hooks_by_type("on-run-start"):
+            self._begin_reading()
+
+    def _begin_reading(self) -> None:
+        args = self._task.args
+        self._run.begin_reading(prefetch=not (getattr(args, "empty", False) or getattr(args, "sample", None)))
+
+    def _closing_on_error(self, before_run: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return before_run(*args, **kwargs)
+            except BaseException:
+                # dbt is about to close every connection, and a busy one of hodor's would hide the error.
+                self._close()
+                raise
+
+        return call
+
+    def _closing_after(self, step: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return step(*args, **kwargs)
+            finally:
+                self._close()
+
+        return call
+
+    def _closing_around(self, after_run: Callable[..., None]) -> Callable[..., None]:
+        """The records go out before the `on-run-end` hooks, which may still defer a ref."""
+
+        def call(*args: Any, **kwargs: Any) -> None:
+            hooks_may_defer = self._is_deferring and self._task.get_hooks_by_type("on-run-end")
+            self._run.flush() if hooks_may_defer else self._close()
+            self._closing_after(after_run)(*args, **kwargs)
+
+        return call
+
+    def _cancelling_first(self, cancel_connections: Callable[..., None]) -> Callable[..., None]:
+        def call(*args: Any, **kwargs: Any) -> None:
+            self._run.cancel()
+            cancel_connections(*args, **kwargs)
+
+        return call
+
+    def _with_hodor(self, execute_nodes: Callable[[], Any]) -> Callable[[], Any]:
+        task, run = self._task, self._run
+
+        def attaching(get_runner: Callable[[Any], Any]) -> Callable[[Any], Any]:
+            def call(node: Any) -> Any:
+                runner = get_runner(node)
+                run.guard(f"attach to {node.unique_id}", lambda: attach(runner, run, graph_of(run)), None)
+                return runner
+
+            return call
+
+        def call() -> Any:
+            self._begin_reading()
+            run.start()
+            with patched(task, "get_runner", attaching):
+                try:
+                    return execute_nodes()
+                except BaseException:
+                    self._close(_SECONDS_TO_FLUSH_ON_SIGNAL)
+                    raise
+
+        return call
+
+    def _close(self, seconds: float | None = None) -> None:
+        if not self._closed:
+            self._closed = True
+            self._run.flush(seconds)
+            self._run.close()
+
+    @contextmanager
+    def _flushing_on_sigterm(self) -> Iterator[None]:
+        if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM):
+            yield
+            return
+
+        def flush_and_die(number: int, frame: object) -> None:
+            signal.signal(number, signal.SIG_DFL)
+            self._run.flush(_SECONDS_TO_FLUSH_ON_SIGNAL)
+            os.kill(os.getpid(), number)
+
+        signal.signal(signal.SIGTERM, flush_and_die)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)

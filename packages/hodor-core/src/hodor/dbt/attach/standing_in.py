@@ -1,0 +1,165 @@
+"""What dbt still has to do for a node whose materialization does not run, or does not make its table."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import AbstractContextManager
+from typing import Any
+
+from dbt.artifacts.schemas.results import RunStatus
+from dbt.artifacts.schemas.run import RunResult
+from dbt.clients.jinja import get_rendered
+from dbt.context.providers import generate_runtime_model_context
+
+from hodor.dbt.output import masked
+from hodor.dbt.render.watching import watched_by
+
+_PRE_HOOKS = "{% do run_hooks(pre_hooks, inside_transaction=False) %}{% do run_hooks(pre_hooks) %}"
+_POST_HOOKS = "{% do run_hooks(post_hooks) %}"
+_LATE_HOOKS = "{% do run_hooks(post_hooks, inside_transaction=False) %}"
+_INDEXES = "{% do create_indexes(relation) %}"
+_TAGS = (
+    "{% do apply_tags(relation, config.get('databricks_tags')) %}"
+    "{% set tags = adapter.get_column_tags_from_model(config.model) %}"
+    "{% if tags and tags.set_column_tags %}{% do apply_column_tags(relation, tags) %}{% endif %}"
+)
+_GRANTS_AND_DOCS = (
+    "{% do apply_grants(relation, config.get('grants'), should_revoke(replaced, full_refresh_mode=True)) %}"
+    "{% do persist_docs(relation, model) %}"
+)
+
+
+def run_hooks(runner: Any, node: Any, manifest: Any) -> None:
+    if node.config.pre_hook or node.config.post_hook:
+        _run(runner, node, manifest, _PRE_HOOKS + _POST_HOOKS, _LATE_HOOKS)
+
+
+class Clone:
+    """Make one before the table is cloned, to see what was there."""
+
+    def __init__(self, runner: Any, node: Any, manifest: Any) -> None:
+        self._runner, self._node, self._manifest = runner, node, manifest
+        self._adapter = adapter = runner.adapter
+        self._replaced = adapter.get_relation(node.database, node.schema, node.identifier)
+        self._relation = _own_relation(runner, node, "table")
+        self._stays = True
+        self._materialization: str = manifest.find_materialization_macro_by_name(
+            runner.config.project_name, node.config.materialized, adapter.type()
+        ).macro_sql
+        # Rendering may have begun a transaction, and a clone is one of its own.
+        commit(runner)
+
+    def adopt(self) -> None:
+        """Tell dbt's cache of the table, and give it what comes with its creation."""
+        self._adopt(self._relation)
+
+    def adopt_to_build_on(self, refilled: bool) -> None:
+        """The build asks the cache what kind of table it has, and applies grants and docs itself."""
+        if not refilled:
+            self._stays = False
+            listed = self._adapter.list_relations_without_caching(self._relation.without_identifier())
+            name = self._node.identifier.lower()
+            self._adopt(next((r for r in listed if r.identifier.lower() == name), self._relation))
+
+    def finish(self) -> None:
+        """Hooks, grants and docs, in the order of the node's own materialization."""
+        text = self._materialization
+        hooks_come_first = 0 <= text.rfind("post_hooks, inside_transaction=True") < text.rfind("apply_grants")
+        steps = _POST_HOOKS + _GRANTS_AND_DOCS if hooks_come_first else _GRANTS_AND_DOCS + _POST_HOOKS
+        # Without transactions, a hook that fails leaves the table that the build made.
+        self._stays = "adapter.commit()" not in text
+        self._run(steps)
+        self._stays = True
+        self._run(_LATE_HOOKS)
+
+    def built_on(self) -> AbstractContextManager[None]:
+        """Around the build that runs on the clone, which is to do what a first build does."""
+
+        def watch(name: str, method: Any) -> Any:
+            def commit() -> Any:
+                answer = method()
+                self._stays = True
+                return answer
+
+            if name == "standardize_grants_dict" and self._replaced is None:
+                # A first build revokes nothing, not even what default privileges gave.
+                return lambda table: {}
+            return commit if name == "commit" else method
+
+        return watched_by(watch)
+
+    def discard(self) -> bool:
+        """After a failure, where a failed build would have left no table."""
+        if self._replaced is not None or self._stays:
+            return False
+        self._adapter.connections.rollback_if_open()
+        self._adapter.connections.begin()
+        self._adapter.drop_relation(self._relation)
+        commit(self._runner)
+        return True
+
+    def _adopt(self, relation: Any) -> None:
+        self._stays = False
+        if self._replaced:
+            self._adapter.cache_dropped(self._replaced)
+        self._adapter.cache_added(relation)
+        self._run(_INDEXES + _TAGS * ("apply_column_tags" in self._materialization))
+
+    def _run(self, *templates: str) -> None:
+        _run(
+            self._runner,
+            self._node,
+            self._manifest,
+            *templates,
+            relation=self._relation,
+            replaced=self._replaced,
+        )
+
+
+def refresh_version_pointer(runner: Any, node: Any, manifest: Any) -> None:
+    """A versioned model's build also points a view at it, which no record covers."""
+    if getattr(node, "version", None) is None or not runner._should_create_latest_version_pointer(node):
+        return
+    context = generate_runtime_model_context(node, runner.config, manifest)
+    relation = _own_relation(runner, node, "view" if node.config.materialized == "view" else "table")
+    for pointer in runner._materialize_latest_version_pointer(manifest, node, context, [relation]):
+        runner.adapter.cache_added(pointer.incorporate(dbt_created=True))
+
+
+def commit(runner: Any) -> None:
+    connection = runner.adapter.connections.get_if_exists()
+    if connection is not None and connection.transaction_open:
+        runner.adapter.commit_if_has_connection()
+
+
+def result(node: Any, verb: str, message: str, *, status_reused: bool) -> Any:
+    message = masked(message)
+    return RunResult(
+        node=node,
+        status=RunStatus.Reused if status_reused else RunStatus.Success,
+        timing=[],
+        thread_id=threading.current_thread().name,
+        execution_time=0,
+        message=message,
+        adapter_response={"_message": message, "code": verb, "rows_affected": 0},
+        failures=None,
+        batch_results=None,
+    )
+
+
+def _own_relation(runner: Any, node: Any, kind: str) -> Any:
+    return runner.adapter.Relation.create_from(runner.config, node).incorporate(type=kind, dbt_created=True)
+
+
+def _run(runner: Any, node: Any, manifest: Any, *templates: str, **names: Any) -> None:
+    """Each template's transaction is committed, if it opened one."""
+    adapter = runner.adapter
+    context = generate_runtime_model_context(node, runner.config, manifest)
+    context.update(names)
+    token = adapter.pre_model_hook(context["config"])
+    try:
+        for template in templates:
+            get_rendered(template, context, node)
+            commit(runner)
+    finally:
+        adapter.post_model_hook(context["config"], token)

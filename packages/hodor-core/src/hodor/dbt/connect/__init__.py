@@ -1,0 +1,1 @@
+"""dbt's connections, as plugins and hodor's threads use them."""

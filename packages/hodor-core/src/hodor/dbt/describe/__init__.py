@@ -1,0 +1,1 @@
+"""From dbt's manifest to hodor's nodes."""

@@ -1,0 +1,140 @@
+"""The manifest, as the engine's `Graph`."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property, partial
+from typing import Any
+
+from dbt.clients.jinja import get_rendered
+from dbt.context.providers import RuntimeProvider, SourceContext
+
+from hodor.api.values import Environment, HodorError, Relation
+from hodor.dbt.describe.nodes import Nodes
+from hodor.dbt.describe.relations import Relations
+from hodor.dbt.describe.run_values import RunValues
+from hodor.dbt.render.dry import WouldQuery, dry, is_loaded_by_plugin, pretending
+from hodor.dbt.render.previews import Previews
+from hodor.model.node import LoadedAt, Node
+
+
+class ManifestGraph:
+    def __init__(
+        self,
+        task: Any,
+        adapter: Any,
+        environment: Environment,
+        run_values: RunValues,
+        warn: Callable[[str, str], None],
+    ) -> None:
+        self._config, self._manifest, self._adapter = task.config, task.manifest, adapter
+        self.selected: set[str] = {node.unique_id for node in task._flattened_nodes}
+        self.selected |= getattr(task, "selected_unit_tests", set())
+        self.relations = Relations(task, adapter, environment, self.selected)
+        self.nodes = Nodes(task, self.relations, run_values, environment.default_strategy, warn)
+        self.previews = Previews(task.config, task.manifest, task.compiler.selected_node_ids)
+        self._depths: Mapping[str, int] = getattr(task.job_queue, "_scores", {})
+
+    def upcoming(self) -> Iterator[Relation]:
+        manifest = self._manifest
+        for unique_id in sorted(self.selected & manifest.nodes.keys(), key=lambda n: self._depths.get(n, 0)):
+            node = manifest.nodes[unique_id]
+            for parent_id in getattr(node.depends_on, "nodes", ()):
+                parent = manifest.nodes.get(parent_id) or manifest.sources.get(parent_id)
+                if parent and parent_id not in self.selected and not parent.is_ephemeral_model:
+                    yield self.relations.of(parent)
+                    if place := self.relations.in_state(parent):
+                        yield place
+            if node.is_relational and not node.is_ephemeral_model:
+                yield self.relations.of(node)
+
+    def owner(self, relation: Relation) -> str | None:
+        return self._owners.get(relation) or self.relations.deferred_owners.get(relation)
+
+    def source(self, place: Relation | str) -> str | None:
+        return self._sources.get(place)
+
+    def readers(self, unique_id: str) -> set[str]:
+        found, waiting = set(), [unique_id]
+        while waiting:
+            for child in self._children.get(waiting.pop(), ()):
+                if child not in found:
+                    found.add(child)
+                    if self._manifest.nodes[child].is_ephemeral_model:
+                        waiting.append(child)
+        return {child for child in found if not self._manifest.nodes[child].is_ephemeral_model}
+
+    def preview(self, unique_id: str, *, table_exists: bool | None = None) -> Node | None:
+        node = self._manifest.nodes[unique_id]
+        with nullcontext() if table_exists is None else self._as_if(node, table_exists):
+            try:
+                compiled = self.previews.compiled(node)
+            except (WouldQuery, Exception):
+                # dbt reports a broken template itself, when it gets there.
+                return None
+            return self.nodes.describe(compiled)
+
+    def with_hooks(self, unique_id: str, *, table_exists: bool) -> Node:
+        node = self._manifest.nodes[unique_id]
+        with self._as_if(node, table_exists):
+            return self.nodes.with_hooks(node)
+
+    def loaded_at(self) -> Mapping[Relation, LoadedAt]:
+        return self._loaded_at
+
+    @cached_property
+    def plugin_sources(self) -> set[str]:
+        return {key for key, source in self._manifest.sources.items() if is_loaded_by_plugin(source)}
+
+    @cached_property
+    def _owners(self) -> dict[Relation, str]:
+        nodes = [n for n in self._manifest.nodes.values() if n.is_relational and not n.is_ephemeral_model]
+        return {
+            **{place: node.unique_id for node in nodes if (place := self.relations.in_state(node))},
+            **{self.relations.of(node): node.unique_id for node in nodes},
+        }
+
+    @cached_property
+    def _sources(self) -> dict[Relation | str, str]:
+        found: dict[Relation | str, str] = {}
+        for unique_id, source in self._manifest.sources.items():
+            paths = re.findall(r"'([^']+)'", source.relation_name or "")
+            found |= dict.fromkeys((self.relations.of(source), *paths), unique_id)
+        return found
+
+    @cached_property
+    def _children(self) -> dict[str, list[str]]:
+        children = defaultdict(list)
+        for unique_id, node in self._manifest.nodes.items():
+            if node.resource_type in ("model", "snapshot", "test"):
+                for parent in node.depends_on.nodes:
+                    children[parent].append(unique_id)
+        return children
+
+    @cached_property
+    def _loaded_at(self) -> dict[Relation, LoadedAt]:
+        sources = [s for s in self._manifest.sources.values() if s.loaded_at_query or s.loaded_at_field]
+        found = (
+            LoadedAt(self.relations.of(s), s.relation_name, partial(self._loaded_at_sql, s)) for s in sources
+        )
+        return {source.relation: source for source in found}
+
+    def _as_if(self, node: Any, table_exists: bool) -> AbstractContextManager[None]:
+        table = self._adapter.Relation.create_from(self._config, node).incorporate(type="table")
+        return pretending(table, exists=table_exists)
+
+    def _loaded_at_sql(self, source: Any) -> str:
+        if not source.loaded_at_query:
+            # The count shows rows that were deleted or came late. freshness.filter would hide some.
+            return f"select max({source.loaded_at_field}), count(*) from {source.relation_name}"
+        try:
+            with dry():
+                context = SourceContext(
+                    source, self._config, self._manifest, RuntimeProvider(), None
+                ).to_dict()
+                return str(get_rendered(source.loaded_at_query, context, source))
+        except WouldQuery:
+            raise HodorError("loaded_at_query queries the warehouse while it renders") from None

@@ -1,0 +1,156 @@
+"""The part of a node's config that can change what its build does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+from dbt.adapters.catalogs import DbtCatalogIntegrationNotFoundError
+from dbt.adapters.factory import FACTORY
+from dbt.version import __version__ as dbt_version
+
+from hodor.dbt.describe.macros import Materialization
+from hodor.model.hashing import digest
+from hodor.model.node import Strategy
+
+# Labels, and the location, which is the record's key. Every other key counts, known or not.
+_IGNORED = frozenset(
+    {"tags", "meta", "group", "access", "docs", "description", "enabled", "state", "freshness", "on_error"}
+    | {
+        "database",
+        "schema",
+        "alias",
+        "target_database",
+        "target_schema",
+        "pre-hook",
+        "post-hook",
+        "sql_header",
+    }
+)
+_IGNORED_FLAGS = re.compile(
+    r"log|color|print|usage_stats|parse|warn|fail_fast|write_json|debug|version_check|cache"
+)
+_SQL_VALUED = re.compile(
+    r"predicates$|condition$|expressions$|^(updated_at|dbt_valid_to_current|fail_calc|\w+_if)$"
+)
+_NAMES_COLUMNS = re.compile(
+    r"key|partition|cluster|bucket|^check_cols$|^event_time$|^merge_(on|clauses)|^expected_"
+)
+_CHANGES_THE_MERGE = re.compile(r"condition$|matched|expressions$|^merge_(on|clauses)")
+_PLAIN_SQL = re.compile(r"count\(\*\)|[<>=! ]*\d+|(?!current_|local|session_|user$)\w+", re.IGNORECASE)
+_ADDS_A_CONSTRAINT = re.compile(r"\badd\s+(constraint|primary|unique|foreign|check)\b", re.IGNORECASE)
+
+
+def environment_config(config: Any) -> dict[str, object]:
+    """What is the same for every node."""
+    adapter = import_module(f"dbt.adapters.{config.credentials.type}.__version__").version
+    flags = {key: value for key, value in (config.flags or {}).items() if not _IGNORED_FLAGS.search(key)}
+    return {"dbt version": (dbt_version, adapter), **({"flags": flags} if flags else {})}
+
+
+def build_config(node: Any, materialization: Materialization) -> dict[str, Any]:
+    everything = node.config.to_dict(omit_none=True)
+    config = {
+        key: value for key, value in everything.items() if key not in _IGNORED and value not in ({}, [])
+    }
+    columns = getattr(node, "columns", {}).values()
+    if materialization.overrides:
+        config["overridden macros"] = materialization.overrides
+    if materialization.reads_labels or config.get("persist_constraints"):
+        config["labels"] = (everything.get("tags"), everything.get("meta"), {c.name: c.meta for c in columns})
+    persisted = config.get("persist_docs") or {}
+    if persisted.get("relation"):
+        config["description"] = node.description
+    if persisted.get("columns"):
+        config["column descriptions"] = {c.name: (c.description, c.quote) for c in columns if c.description}
+    if (config.get("contract") or {}).get("enforced"):
+        config["contract"] = (
+            config["contract"],
+            [(c.name, c.data_type, c.quote, [rule.to_dict() for rule in c.constraints]) for c in columns],
+            [rule.to_dict() for rule in getattr(node, "constraints", ())],
+        )
+    # Adapters put masks and tags on columns.
+    if extras := {c.name: (c._extra, c.config._extra) for c in columns if c._extra or c.config._extra}:
+        config["column config"] = extras
+    if catalog := _catalog_hash(config.get("catalog_name") or config.get("catalog")):
+        config["catalogs.yml"] = catalog
+    if node.resource_type == "test":
+        config["store_failures"] = bool(node.should_store_failures)
+    return config
+
+
+def adds_constraints(hooks: tuple[str, ...]) -> bool:
+    return any(map(_ADDS_A_CONSTRAINT.search, hooks))
+
+
+def checked_columns(config: dict[str, Any]) -> tuple[str, ...]:
+    listed = config.get("check_cols")
+    return tuple(c.lower() for c in listed if re.fullmatch(r"\w+", c)) if isinstance(listed, list) else ()
+
+
+def has_constraints(node: Any) -> bool:
+    contract = getattr(node.config, "contract", None)
+    return bool(contract and contract.enforced and getattr(node, "all_constraints", None))
+
+
+def expressions(config: dict[str, Any]) -> tuple[str, ...]:
+    """The SQL that the materialization pastes from the config, apart from plain names and numbers."""
+    found = []
+    for key, value in config.items():
+        if key == "unique_key" or _SQL_VALUED.search(key):
+            left = "0 " if key.endswith("_if") else ""
+            found += [
+                left + text
+                for text in _strings(value)
+                if text.strip() and not _PLAIN_SQL.fullmatch(text.strip())
+            ]
+    return tuple(found)
+
+
+def decisive_text(config: dict[str, Any]) -> str:
+    values = (v for key, v in config.items() if _NAMES_COLUMNS.search(key) or _SQL_VALUED.search(key))
+    return " ".join(map(str, values))
+
+
+def strategy(config: dict[str, Any], materialization: Materialization, default: str) -> Strategy:
+    if config.get("full_refresh"):
+        return "overwrite"
+    name = config.get("incremental_strategy", "default")
+    name = default if name == "default" else name
+    overridden = any(re.search("incremental|merge|insert", macro) for macro in materialization.overrides)
+    if overridden or any(_CHANGES_THE_MERGE.search(key) for key in config):
+        return "other"
+    limited = config.get("incremental_predicates") or config.get("predicates")
+    if name == "insert_overwrite" or (name == "replace_where" and limited):
+        return "overwrite"
+    if limited:
+        # Rows outside a merge's predicates match nothing, and are added again each time.
+        return "other"
+    if not config.get("unique_key") or name in ("append", "replace_where"):
+        return "append"
+    return "merge" if name == "merge" else "delete+insert"
+
+
+def _catalog_hash(name: object) -> str:
+    """Of the catalog's definition, which may hold secrets. Empty if there is none of that name."""
+    if not isinstance(name, str):
+        return ""
+    definitions = []
+    for adapter in FACTORY.adapters.values():
+        # dbt-databricks folds the name's case, and other adapters don't.
+        for spelling in dict.fromkeys([name, name.casefold()]):
+            with suppress(DbtCatalogIntegrationNotFoundError):
+                definition = vars(adapter.get_catalog_integration(spelling))
+                definitions.append({k: v for k, v in definition.items() if k != "catalog_database"})
+    return digest(definitions) if definitions else ""
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

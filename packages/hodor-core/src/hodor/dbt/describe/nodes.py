@@ -1,0 +1,210 @@
+"""From a compiled dbt node to the engine's `Node`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from hodor.api.values import Relation
+from hodor.dbt.describe import node_config
+from hodor.dbt.describe.macros import Macros
+from hodor.dbt.describe.relations import Relations
+from hodor.dbt.describe.run_values import Masked, RunValues
+from hodor.dbt.describe.seed_hash import seed_hash
+from hodor.dbt.describe.state_config import StateConfigs
+from hodor.dbt.render.dry import WouldQuery
+from hodor.dbt.render.previews import render_hooks
+from hodor.model.hashing import digest, text_digest
+from hodor.model.node import Kind, Node, Parent
+from hodor.state.history import key_of
+
+_KINDS: dict[str, Kind] = {
+    "table": "table",
+    "view": "view",
+    "incremental": "incremental",
+    "seed": "seed",
+    "snapshot": "snapshot",
+    "test": "test",
+    "unit": "test",
+}
+_STRATEGIES = (None, "default", "append", "merge", "delete+insert", "insert_overwrite", "replace_where")
+
+
+def kind_of(node: Any) -> Kind:
+    return (
+        "test" if node.resource_type == "unit_test" else _KINDS.get(node.config.get("materialized"), "other")
+    )
+
+
+def plain_node(node: Any) -> Node:
+    """Enough to record a node that could not be described. Asks nothing of the warehouse."""
+    kind, key = kind_of(node), f"{node.unique_id}#"
+    if kind != "test":
+        key = key_of(Relation(node.database or "", node.schema or "", node.alias))
+    return Node(unique_id=node.unique_id, resource_type=str(node.resource_type), kind=kind, key=key)
+
+
+class Nodes:
+    def __init__(
+        self,
+        task: Any,
+        relations: Relations,
+        run_values: RunValues,
+        default_strategy: str,
+        warn: Callable[[str, str], None],
+    ) -> None:
+        self._default_strategy = default_strategy
+        self._config, self._manifest, self._args = task.config, task.manifest, task.args
+        self._relations, self._run_values = relations, run_values
+        self._macros = Macros(task.config, task.manifest)
+        self._state = StateConfigs(task.config, task.manifest, warn)
+        self._shared_config = node_config.environment_config(task.config)
+        self._partial = bool(getattr(self._args, "empty", False) or getattr(self._args, "sample", None))
+
+    def outline(self, node: Any) -> Node:
+        """What is known before the node is rendered."""
+        kind, is_unit = kind_of(node), node.resource_type == "unit_test"
+        parents = () if is_unit else self._relations.parents(node)
+        relation = self._relations.of(node) if node.is_relational and not is_unit else None
+        if kind == "test" or relation is None:
+            key = f"{node.unique_id}#{digest(sorted(parent.relation for parent in parents))[:16]}"
+        else:
+            key = key_of(relation)
+        unsupported, writes_anything = self._unsupported(node, kind)
+        return Node(
+            unique_id=node.unique_id,
+            resource_type=str(node.resource_type),
+            kind=kind,
+            key=key,
+            relation=relation,
+            spelled=self._relations.spelled(node) if relation and kind != "test" else None,
+            policy=self._state.policy(node),
+            parents=parents,
+            tested_model=getattr(node, "tested_node_unique_id", None) or "",
+            unsupported=unsupported,
+            writes_anything=writes_anything,
+            full_refresh=bool(getattr(self._args, "full_refresh", False))
+            and getattr(node.config, "full_refresh", None) is not False,
+            always_from_scratch=getattr(node.config, "full_refresh", None) is True,
+            rebuild_drops=bool(node.config.get("use_safer_relation_operations")),
+            made_by_override=self._macros.materialization(
+                node.config.get("materialized")
+            ).creates_by_override,
+            partial=self._partial,
+            has_constraints=node_config.has_constraints(node),
+        )
+
+    def with_hooks(self, unrendered: Any) -> Node:
+        node = self.outline(unrendered)
+        self._add_hooks(node, unrendered, {}, partial(self._run_values.mask, seen=Masked()))
+        return node
+
+    def describe(self, compiled: Any) -> Node:
+        node = self.outline(compiled)
+        seen = Masked()
+        mask = partial(self._run_values.mask, seen=seen)
+        if node.kind == "seed":
+            node.text_hash = seed_hash(self._seed_path(compiled), compiled.config.delimiter)
+        else:
+            node.sql = mask(compiled.compiled_code or compiled.raw_code)
+            node.text_hash = text_digest(node.sql)
+            node.unrendered_hash = partial(self._unrendered_hash, compiled)
+            node.variables_hash = partial(self._macros.variables_behind, compiled.raw_code)
+            if compiled.extra_ctes and compiled._pre_injected_sql:
+                node.own_text_hash = text_digest(mask(compiled._pre_injected_sql))
+                node.ephemerals_hash = digest([mask(cte.sql) for cte in compiled.extra_ctes])
+
+        materialization = self._macros.materialization(compiled.config.get("materialized"))
+        config = node_config.build_config(compiled, materialization)
+        node.expressions = tuple(map(mask, node_config.expressions(config)))
+        node.decisive_text = node_config.decisive_text(config)
+        node.compares_all_columns = config.get("check_cols") == "all" or (
+            node.resource_type == "unit_test" and not config.get("expected_rows")
+        )
+        if node.kind == "incremental":
+            node.strategy = node_config.strategy(config, materialization, self._default_strategy)
+        self._add_hooks(node, compiled, config, mask)
+        node.config = config | self._shared_config
+        node.checked_columns = node_config.checked_columns(config)
+        node.run_dates, node.computes_on_run_start = " ".join(sorted(seen.dates)), seen.shifted
+        if pointer := getattr(compiled.config, "latest_version_pointer", None):
+            if node.relation and getattr(compiled, "version", None) is not None:
+                node.also_writes = (node.relation._replace(name=(pointer.alias or compiled.name).lower()),)
+        return node
+
+    def _unsupported(self, node: Any, kind: Kind) -> tuple[str, bool]:
+        """Why the node always builds, and whether its build may write more than its own relation."""
+        materialized, strategy = node.config.get("materialized"), node.config.get("incremental_strategy")
+        if node.resource_type == "function":
+            return "it is a function", True
+        if getattr(node, "language", "sql") != "sql":
+            return "it is a Python model", True
+        if self._macros.materialization(materialized).custom:
+            return f"it has the custom materialization {materialized}", kind != "test"
+        if kind == "other":
+            return f"it is materialized as {materialized}", True
+        if kind == "incremental" and strategy not in _STRATEGIES:
+            return f"it has the incremental strategy {strategy}", strategy != "microbatch"
+        if kind == "snapshot" and node.config.strategy not in ("check", "timestamp"):
+            return f"it has the custom snapshot strategy {node.config.strategy}", True
+        if self._partial:
+            return "the run has --empty or --sample", False
+        if kind == "seed" and getattr(self._args, "show", False):
+            return "the run has --show", False
+        return "", False
+
+    def _add_hooks(
+        self, node: Node, compiled: Any, config: dict[str, Any], mask: Callable[[str], str]
+    ) -> None:
+        texts = []
+        if header := compiled.config.get("sql_header"):
+            texts.append(mask(str(header)))
+            config["sql_header"] = self._portable(texts[0], compiled, node.parents)
+        for key in ("pre_hook", "post_hook"):
+            if key == "post_hook":
+                node.pre_hooks = tuple(filter(None, texts))
+            hooks = getattr(compiled.config, key, None)
+            if not hooks:
+                continue
+            templates = [hook.sql for hook in hooks]
+            rendered = templates
+            try:
+                rendered = [
+                    mask(t).strip() for t in render_hooks(compiled, templates, self._config, self._manifest)
+                ]
+                texts += rendered
+            except WouldQuery:
+                node.opaque_hook = f"a {key} queries the warehouse while it renders"
+            except Exception:
+                node.opaque_hook = f"a {key} cannot be rendered before the build"
+            portable = [self._portable(text, compiled, node.parents) for text in rendered]
+            config[key] = [(text, hook.transaction) for text, hook in zip(portable, hooks, strict=True)]
+        node.hooks = tuple(text for text in texts if text)
+        if node.hooks and node.parents:
+            # Only now is it known whether its hooks go without deferral.
+            node.parents = self._relations.parents(compiled)
+        node.has_constraints |= node_config.adds_constraints(node.hooks)
+        node.decisive_text = " ".join((node.decisive_text, *node.hooks))
+
+    def _portable(self, text: str, compiled: Any, parents: tuple[Parent, ...]) -> str:
+        """The text with node ids for the names of the project's own relations."""
+        for node in (compiled, *(self._manifest.nodes.get(parent.unique_id) for parent in parents)):
+            for place in (node, getattr(node, "defer_relation", None)):
+                if node and place is not None and place.relation_name:
+                    text = text.replace(place.relation_name, node.unique_id)
+        return text
+
+    def _unrendered_hash(self, node: Any) -> str:
+        arguments = getattr(getattr(node, "test_metadata", None), "kwargs", None)
+        # A unit test's fixtures are in its rendered SQL alone.
+        fixtures = node.compiled_code if node.resource_type == "unit_test" else None
+        return digest(node.raw_code, self._macros.hash_behind(node.raw_code), arguments, fixtures)
+
+    def _seed_path(self, node: Any) -> Path:
+        root = Path(self._config.project_root)
+        if node.package_name != self._config.project_name:
+            root = root / self._config.packages_install_path / node.package_name
+        path: Path = root / node.original_file_path
+        return path if path.exists() else Path(node.root_path, node.original_file_path)

@@ -1,0 +1,79 @@
+"""Where nodes live, and where their refs point in this run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from hodor.api.values import Environment, Relation
+from hodor.dbt.describe.marks import mark_of
+from hodor.model.node import Parent
+
+
+class Relations:
+    def __init__(self, task: Any, adapter: Any, environment: Environment, selected: set[str]) -> None:
+        self._args, self._manifest, self._adapter = task.args, task.manifest, adapter
+        self._environment, self._selected = environment, selected
+        self._parents: dict[str, Parent] = {}
+        self.deferred_owners: dict[Relation, str] = {}
+
+    def of(self, node: Any) -> Relation:
+        """For a node, a source or a deferred relation. Unlike dbt's own, this never loads a source."""
+        environment = self._environment
+        parts = (node.database or environment.database, node.schema, node.identifier)
+        if not environment.case_sensitive:
+            return Relation(*(part.lower() for part in parts))
+        rendered = node.relation_name or ""
+        unquoted = rendered.split(".")
+        return Relation(*(part.lower() if part in unquoted else part for part in parts))
+
+    def spelled(self, node: Any) -> Relation:
+        folded = self.of(node)
+        if self._environment.case_sensitive:
+            return folded
+        return Relation(node.database or folded.database, node.schema, node.identifier)
+
+    def in_state(self, node: Any) -> Relation | None:
+        """Where the manifest given to `--defer` has a node."""
+        place = getattr(node, "defer_relation", None) if self._args.defer else None
+        return self.of(place) if place else None
+
+    def parents(self, node: Any) -> tuple[Parent, ...]:
+        found: dict[str, Parent] = {}
+        waiting = [(key, node.unique_id) for key in reversed(getattr(node.depends_on, "nodes", ()))]
+        seen = set()
+        while waiting:
+            unique_id, reader_id = waiting.pop()
+            parent = self._manifest.nodes.get(unique_id) or self._manifest.sources.get(unique_id)
+            if parent is None or unique_id in seen:
+                continue
+            seen.add(unique_id)
+            if parent.is_ephemeral_model:
+                waiting += [(key, unique_id) for key in reversed(parent.depends_on.nodes)]
+            else:
+                found[unique_id] = self._in_base(parent, reader_id) or self._parent(parent)
+        return tuple(found.values())
+
+    def _in_base(self, node: Any, reader_id: str) -> Parent | None:
+        mark = mark_of(node) if node.unique_id not in self._selected else None
+        place = None if mark is None else mark.place_for(reader_id)
+        if place is None:
+            return None
+        self.deferred_owners[place] = node.unique_id
+        return Parent(node.unique_id, place, deferred=True)
+
+    def _parent(self, node: Any) -> Parent:
+        unique_id = node.unique_id
+        if unique_id in self._parents:
+            return self._parents[unique_id]
+        parent = Parent(unique_id, self.of(node))
+        selected = unique_id in self._selected
+        if place := self.in_state(node):
+            if (self._args.favor_state and not selected) or not self._exists(node):
+                parent = Parent(unique_id, place, deferred=True)
+        # A selected node that is missing now may exist later.
+        if not (selected and parent.deferred):
+            self._parents[unique_id] = parent
+        return parent
+
+    def _exists(self, node: Any) -> bool:
+        return self._adapter.get_relation(node.database, node.schema, node.identifier) is not None

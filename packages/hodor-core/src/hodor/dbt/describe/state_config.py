@@ -1,0 +1,88 @@
+"""A node's `state:` config from every place that sets it.
+
+dbt keeps only the last of them. Collecting the others here, and not while dbt parses, means that it makes
+no difference whether hodor was on when dbt's parse cache was written.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields
+from typing import Any
+
+from dbt.config.renderer import BaseRenderer
+from dbt.context.configured import generate_schema_yml_context
+from dbt.context.context_config import RenderedConfig
+from dbt.utils import fqn_search
+
+from hodor.config.policy import read_policy
+from hodor.model.policy import Policy
+
+_KEYS = {field.name for field in fields(Policy)} | {"execute_hooks_on_reuse"}
+
+
+class StateConfigs:
+    def __init__(self, config: Any, manifest: Any, warn: Callable[[str, str], None]) -> None:
+        self._config, self._manifest, self._warn = config, manifest, warn
+        self._policies: dict[str, Policy] = {}
+        self._properties: dict[tuple[str, str], dict[str, Any]] = {}
+
+    def policy(self, node: Any) -> Policy:
+        layers = list(self._layers(node))
+        build_after = getattr(getattr(node.config, "freshness", None), "build_after", None)
+        fallback = build_after.to_dict() if build_after else None
+        key = repr((layers, fallback))
+        if key not in self._policies:
+            self._policies[key], problems = read_policy(layers, fallback)
+            for problem in problems:
+                self._warn(f"{node.unique_id}: {problem}", problem)
+        return self._policies[key]
+
+    def _layers(self, node: Any) -> Iterator[object]:
+        in_package = node.package_name != self._config.project_name
+        project = self._config.load_dependencies().get(node.package_name) if in_package else self._config
+        if project:
+            yield from _from_project(project, node)
+        final = _plain(getattr(node.config, "state", None) or node.config._extra.get("state"))
+        if final is not None:
+            yield from self._from_properties(node)
+            yield getattr(node, "config_call_dict", {}).get("state")
+        if in_package:
+            yield from _from_project(self._config, node)
+        yield final
+
+    def _from_properties(self, node: Any) -> Iterator[object]:
+        path, section = getattr(node, "patch_path", None), node.resource_type.pluralize()
+        if not path:
+            return
+        if (path, section) not in self._properties:
+            listed = getattr(self._manifest.files.get(path), "dict_from_yaml", {}).get(section) or ()
+            self._properties[path, section] = {entry.get("name"): entry for entry in listed}
+        entry = self._properties[path, section].get(node.name, {})
+        versions = [
+            v for v in entry.get("versions") or () if str(v.get("v")) == str(getattr(node, "version", ""))
+        ]
+        for holder in (entry, *versions):
+            state = (holder.get("config") or {}).get("state")
+            if isinstance(state, dict) and "{{" in str(state):
+                context = generate_schema_yml_context(self._config, node.package_name)
+                state = BaseRenderer(context).render_data(state)
+            yield state
+
+
+def _from_project(project: Any, node: Any) -> Iterator[object]:
+    for level in fqn_search(RenderedConfig(project).get_config_dict(node.resource_type), node.fqn):
+        bare = level.get("state")
+        # Without its plus, dbt takes it for a folder. No folder has only these configs.
+        if isinstance(bare, dict) and bare and {str(key).removeprefix("+") for key in bare} <= _KEYS:
+            yield bare
+        yield level.get("+state")
+
+
+def _plain(state: Any) -> object:
+    """Later dbt releases give `state` a class of its own."""
+    return (
+        state.to_dict(omit_none=True)
+        if hasattr(state, "to_dict") and not isinstance(state, Mapping)
+        else state
+    )

@@ -1,0 +1,1 @@
+"""Renders that leave no mark, and what templates ask of the adapter."""

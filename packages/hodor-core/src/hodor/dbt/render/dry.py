@@ -1,0 +1,200 @@
+"""Rendering a template so that nothing, in the warehouse or in a later render, shows that it happened.
+
+A macro can call `run_query('delete ...')`, append to a `var`, or have a source loaded, as it renders.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+
+from dbt import selected_resources
+from dbt.context.base import Var
+from dbt.context.exceptions_jinja import wrapped_exports
+from dbt.context.providers import RelationProxy
+from dbt.contracts.graph.manifest import FlatGraphMapping
+
+from hodor.dbt.patching import patched
+from hodor.dbt.render.originals import Originals, originals
+from hodor.dbt.render.watching import (
+    OFFLINE,
+    READS_CATALOG,
+    holding,
+    unwatched,
+    watchable_adapter,
+    watched_by,
+    within,
+)
+
+
+class WouldQuery(BaseException):
+    """Not an Exception, so that nothing in dbt or a macro can swallow it."""
+
+
+class _Copies:
+    """Of one dry render, in which a change to a copy lasts as it would in a real one."""
+
+    def __init__(self, real: Originals | None) -> None:
+        self._real = real or Originals()
+        self._made: dict[int, tuple[Any, Any]] = {}
+
+    def of(self, value: Any) -> Any:
+        """Packages keep anything in the graph, so only lists and mappings are copied."""
+        if isinstance(value, FlatGraphMapping):
+            return _Copying(value, self)
+        if not isinstance(value, list | dict):
+            return value
+        if id(value) not in self._made:
+            before, copied = self._real.of(value), copy.copy(value)
+            self._made[id(value)] = (value, copied)
+            copied.clear()
+            if isinstance(copied, list):
+                copied.extend([self.of(item) for item in list(before)])
+            else:
+                copied.update({key: self.of(item) for key, item in list(dict(before).items())})
+        return self._made[id(value)][1]
+
+
+_copies: ContextVar[_Copies | None] = ContextVar("hodor_copies", default=None)
+_pretended: ContextVar[tuple[tuple[str, str], Any] | None] = ContextVar("hodor_pretended", default=None)
+
+
+@contextmanager
+def dry_renders() -> Iterator[None]:
+    """The patches that `dry` and the other watchers need."""
+
+    def on_copies(get_rendered_var: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
+        def call(var: Any, name: str) -> Any:
+            value = get_rendered_var(var, name)
+            value = copied(value)
+            if noting := originals.get():
+                noting.note(value)
+            return value
+
+        return call
+
+    def loading_nothing(original: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
+        def __getattr__(proxy: Any, name: str) -> Any:
+            found = original(proxy, name)
+            return partial(_unless_it_loads, found) if name.startswith("create_from") and is_dry() else found
+
+        return __getattr__
+
+    with (
+        watchable_adapter(),
+        patched(Var, "get_rendered_var", on_copies),
+        patched(RelationProxy, "__getattr__", loading_nothing),
+    ):
+        yield
+
+
+@contextmanager
+def dry(allowed: frozenset[str] = READS_CATALOG) -> Iterator[None]:
+    """The first statement, or any method of the adapter but those `allowed`, raises WouldQuery."""
+
+    def watch(name: str, method: Any) -> Any:
+        if name in OFFLINE or not callable(method):
+            return method
+        if name == "get_relation":
+            return within(unwatched, partial(_get_relation, method, name in allowed))
+        return within(unwatched, method) if name in allowed else refuse
+
+    # Inside a real render, it starts from the values that that one started from.
+    copies = _Copies(originals.get())
+    with unwatched(), watched_by(watch), holding(_copies, copies), holding(originals, None):
+        yield
+
+
+def pretending(relation: Any, *, exists: bool) -> AbstractContextManager[None]:
+    """What dry renders are told of this relation, as by `is_incremental()`."""
+    name = (relation.schema.lower(), relation.identifier.lower())
+    return holding(_pretended, (name, relation if exists else None))
+
+
+def is_dry() -> bool:
+    return _copies.get() is not None
+
+
+def copied(value: Any) -> Any:
+    """The dry render's own copy of a shared value. Outside one, the value itself."""
+    copies = _copies.get()
+    return value if copies is None else copies.of(value)
+
+
+def refuse(*args: Any, **kwargs: Any) -> Any:
+    raise WouldQuery
+
+
+def is_loaded_by_plugin(source: Any) -> bool:
+    """dbt-duckdb loads such a source anew whenever a template names it."""
+    return "plugin" in {*source.source_meta, *source.meta, *source.config._extra}
+
+
+def stand_in(node: Any) -> Any:
+    """A copy to take the marks that rendering and macros leave on a node. Call it under `dry`."""
+    twin = copy.copy(node)
+    for name in ("config", "depends_on", "meta", "columns", "constraints", "extra_ctes", "overloads"):
+        if name in vars(node):
+            setattr(twin, name, copy.deepcopy(getattr(node, name)))
+    twin.config.meta, twin.config._extra = copied(node.config.meta), copied(node.config._extra)
+    twin.compiled = True
+    return twin
+
+
+def dry_names(node: Any, manifest: Any) -> dict[str, Any]:
+    """Replacements for the names of a context through which a template could be heard, or leave something."""
+
+    def nothing(*args: Any, **kwargs: Any) -> str:
+        return ""
+
+    return {
+        **dict.fromkeys(("log", "print", "write"), nothing),
+        "exceptions": wrapped_exports(node) | {"warn": nothing},
+        "graph": copied(manifest.flat_graph),
+        "selected_resources": list(selected_resources.SELECTED_RESOURCES),
+    }
+
+
+class _Copying(Mapping[str, Any]):
+    """dbt makes each of the graph's entries anew, but shares with the node what the user put in it."""
+
+    def __init__(self, entries: Mapping[str, Any], copies: _Copies) -> None:
+        self._entries, self._copies = entries, copies
+
+    def __getitem__(self, key: str) -> Any:
+        entry = self._entries[key]
+        entry.update(
+            {name: self._copies.of(entry[name]) for name in ("config", "meta", "columns") if name in entry}
+        )
+        return entry
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+
+def _unless_it_loads(create: Callable[..., Any], quoting: Any, node: Any, **kwargs: Any) -> Any:
+    if hasattr(node, "source_meta") and is_loaded_by_plugin(node):
+        raise WouldQuery
+    return create(quoting, node, **kwargs)
+
+
+def _get_relation(method: Any, may_query: bool, database: str, schema: str, identifier: str) -> Any:
+    """Listing a schema early would leave dbt's cache blind to what a hook then creates in it."""
+    pretended, cache = _pretended.get(), method.__self__.cache
+    if pretended and pretended[0] == (str(schema).lower(), str(identifier).lower()):
+        return pretended[1]
+    if (database, schema) in cache:
+        return method(database, schema, identifier)
+    if not may_query:
+        raise WouldQuery
+    try:
+        return method(database, schema, identifier)
+    finally:
+        cache.drop_schema(database, schema)

@@ -1,0 +1,1 @@
+"""Plain data, which every later step shares."""

@@ -1,0 +1,130 @@
+"""A dbt node and its project, as the engine sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+from hodor.api.values import Relation
+from hodor.model.policy import Policy
+
+Kind = Literal["table", "view", "incremental", "seed", "snapshot", "test", "other"]
+
+# What an incremental build does with its rows: add them, update the rows of their keys, replace all rows
+# of their keys, or replace whole partitions.
+Strategy = Literal["append", "merge", "delete+insert", "overwrite", "other"]
+
+
+class Parent(NamedTuple):
+    unique_id: str
+    relation: Relation
+    """Where the ref or source points in this run."""
+    deferred: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class Node:
+    """A rendered node. In every text, the run's start time and id stand as placeholders."""
+
+    unique_id: str
+    resource_type: str
+    kind: Kind
+    key: str
+    relation: Relation | None = None
+    """What a build writes: for a test, its stored failures."""
+    spelled: Relation | None = None
+    """The same, in the letter case in which dbt would create it."""
+    policy: Policy = field(default_factory=Policy)
+    parents: tuple[Parent, ...] = ()
+    """Declared refs and sources, with ephemerals replaced by theirs."""
+    tested_model: str = ""
+    """A unit test's model, which is no input: the test runs its SQL on fixtures."""
+
+    unsupported: str = ""
+    """Why it always builds."""
+    writes_anything: bool = False
+    """Its build runs code that hodor cannot follow, as a Python model's does."""
+    also_writes: tuple[Relation, ...] = ()
+    full_refresh: bool = False
+    always_from_scratch: bool = False
+    """Its config asks for a full refresh on every run."""
+    rebuild_drops: bool = False
+    """Its builds drop its table on a warehouse where others replace theirs."""
+    made_by_override: bool = False
+    """A macro of the user's takes part in creating its table."""
+    partial: bool = False
+    """Built under `--empty` or `--sample`."""
+
+    sql: str = ""
+    text_hash: str = ""
+    own_text_hash: str = ""
+    """Set, like `ephemerals_hash`, only when ephemerals are inlined in `sql`."""
+    ephemerals_hash: str = ""
+    unrendered_hash: Callable[[], str] = str
+    variables_hash: Callable[[], str] = str
+    """Of the variables that the template and its macros name."""
+    computes_on_run_start: bool = False
+    """A placeholder stands for a time at some distance from the start, which is no stamp."""
+    run_dates: str = ""
+    """The dates in the timestamps that the placeholders replaced."""
+
+    config: Mapping[str, object] = field(default_factory=dict)
+    """All that can change what the build does."""
+    hooks: tuple[str, ...] = ()
+    """Rendered, with the `sql_header`."""
+    pre_hooks: tuple[str, ...] = ()
+    """Those of `hooks` that come before its table."""
+    sent_while_rendering: tuple[str, ...] = ()
+    """Statements that its template has just sent."""
+    opaque_hook: str = ""
+    """Why a hook could not be rendered without side effects."""
+    expressions: tuple[str, ...] = ()
+    """SQL that the materialization takes from the config, such as `incremental_predicates`."""
+    decisive_text: str = ""
+    """Keys, partitions, hooks and the like: a column named here is never a stamp."""
+    compares_all_columns: bool = False
+    checked_columns: tuple[str, ...] = ()
+    """A snapshot's `check_cols`, which only its second build looks at."""
+    has_constraints: bool = False
+    strategy: Strategy = "other"
+
+
+class LoadedAt(NamedTuple):
+    """A source that says how to tell when it was loaded."""
+
+    relation: Relation
+    rendered_as: str
+    """What `source()` gives, which may be a table function."""
+    query: Callable[[], str]
+    """Gives SQL whose one row is the version, if it starts with a value."""
+
+
+class Graph(Protocol):
+    """The project around a node."""
+
+    @property
+    def selected(self) -> Collection[str]: ...
+
+    def upcoming(self) -> Iterable[Relation]:
+        """The relations of the selected nodes and of their parents, roughly in the order needed."""
+
+    def owner(self, relation: Relation) -> str | None:
+        """The node that builds this relation, in this target or the one deferred to."""
+
+    def source(self, place: Relation | str) -> str | None:
+        """The source that stands for this relation, or for the file at this path."""
+
+    def readers(self, unique_id: str) -> Iterable[str]:
+        """A node's children and data tests, selected or not, looking through ephemerals."""
+
+    def preview(self, unique_id: str, *, table_exists: bool | None = None) -> Node | None:
+        """A node as it would render now, or None if rendering it would run a statement.
+
+        `table_exists` overrules what its templates are told of its own relation.
+        """
+
+    def with_hooks(self, unique_id: str, *, table_exists: bool) -> Node:
+        """The same with only its hooks rendered."""
+
+    def loaded_at(self) -> Mapping[Relation, LoadedAt]: ...

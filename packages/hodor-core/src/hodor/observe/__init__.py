@@ -1,0 +1,1 @@
+"""The present: what a node would read and write if it were built now."""

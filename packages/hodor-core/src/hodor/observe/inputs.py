@@ -1,0 +1,333 @@
+"""What SQL really reads, looking through views and warehouse functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from hodor.api.protocols import Busy
+from hodor.api.values import Function, Missing, Relation, RelationState, Table, View
+from hodor.model.hashing import digest, text_digest
+from hodor.model.observation import Input
+from hodor.model.query import Read, SqlFacts, Volatile
+from hodor.model.trace import Build, Generation
+from hodor.observe.context import Context
+from hodor.observe.loaded_at import LoadedAtVersions
+
+_ANALYSES_KEPT_PER_RECORD = 50
+
+
+class Stamp(NamedTuple):
+    """A volatile value that so far only fills columns."""
+
+    value: Volatile | None
+    """None for a parent's stamp that a shadow build refreshed."""
+    columns: frozenset[str]
+    is_date: bool
+
+
+@dataclass(slots=True)
+class Reach:
+    """Everything that can change what a query returns."""
+
+    inputs: dict[str, Input] = field(default_factory=dict)
+    """Tables, files and unknowns, however deep."""
+    code: dict[str, Input] = field(default_factory=dict)
+    """The views and functions named directly, each with a hash of all the code behind it, and
+    another of the columns that `*` gives them."""
+    volatile: set[Volatile] = field(default_factory=set)
+    stamps: set[Stamp] = field(default_factory=set)
+    analyses: dict[str, SqlFacts] = field(default_factory=dict)
+    identity: list[str] = field(default_factory=list)
+    """Names the data read in terms that hold in any target."""
+    recipe: list[str | None] = field(default_factory=list)
+    """Names the code behind that data in the same way; None where no record tells."""
+    busy: bool = False
+    """An input is unknown only for now. It has a version of its own, for which no `loaded_at` stands in."""
+
+    def unknown(self, name: str, why: str) -> None:
+        self.inputs[name] = Input("data", None, why)
+
+    @property
+    def is_known(self) -> bool:
+        return all(found.version is not None for found in self.inputs.values())
+
+    def absorb(self, other: Reach) -> None:
+        """Take in all but the stamps, which only the caller can follow."""
+        self.inputs.update(other.inputs)
+        self.code.update(other.code)
+        self.volatile |= other.volatile
+        self.busy |= other.busy
+        self.identity += other.identity
+        self.recipe += other.recipe
+        if len(self.analyses) < _ANALYSES_KEPT_PER_RECORD:
+            self.analyses.update(other.analyses)
+
+    def count_stamps(self, other: Reach) -> None:
+        self.volatile.update(stamp.value for stamp in other.stamps if stamp.value)
+
+
+class Resolved(NamedTuple):
+    """A query with its names looked up."""
+
+    facts: SqlFacts
+    relations: list[dict[Relation, RelationState]]
+    """For each read, those of its meanings that exist."""
+    functions: Mapping[str, Function | None]
+
+
+# A view, or a warehouse function by its name.
+_Definition = Relation | str
+
+
+class _Opened(NamedTuple):
+    token: str
+    portable_token: str
+    queries: list[Resolved]
+    analyses: dict[str, SqlFacts]
+    columns: str = ""
+    """A hash of a view's columns, if its text does not settle them."""
+
+
+class Inputs:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._loaded_at = LoadedAtVersions(context)
+        self._memo: tuple[object, dict[_Definition, Reach]] = (None, {})
+
+    def resolve(self, facts: SqlFacts, home: Relation | None = None) -> Resolved:
+        context = self._context
+        meanings = [context.meanings(r.name, home) if r.kind == "relation" else () for r in facts.reads]
+        states = context.states([relation for options in meanings for relation in options])
+        existing = [
+            {r: states[r] for r in options if not isinstance(states[r], Missing)} for options in meanings
+        ]
+        names = [*facts.functions, *(read.name[0] for read in facts.reads if read.kind == "function")]
+        return Resolved(facts, existing, context.catalog.functions(names) if names else {})
+
+    def reach(self, query: Resolved, *, skip: Relation | None = None) -> Reach:
+        """`skip` is the node's own relation, which is its target rather than an input."""
+        return self._combine(query, self._look_through(self._definitions_in([query])), skip=skip)
+
+    def of_relation(self, relation: Relation) -> Reach:
+        return self.reach(self.resolve(SqlFacts("", reads=(Read(tuple(relation)),))))
+
+    def _look_through(self, roots: list[tuple[_Definition, View | Function]]) -> dict[_Definition, Reach]:
+        # Every write of this run can outdate what is known; so can learning of other targets' builds.
+        context = self._context
+        epoch = (context.catalog.last_write, context.history.knows_others)
+        known_in, done = self._memo
+        if known_in != epoch:
+            done = {}
+            self._memo = (epoch, done)
+        # Depth first with a stack of its own: chains of views can be longer than Python's.
+        opened: dict[_Definition, _Opened] = {}
+        stack = [(key, definition, False) for key, definition in roots]
+        while stack:
+            key, definition, children_done = stack.pop()
+            if children_done:
+                done[key] = self._close(key, opened[key], done)
+            elif key not in done and key not in opened:
+                opened[key] = self._open(key, definition)
+                stack.append((key, definition, True))
+                stack.extend((*child, False) for child in self._definitions_in(opened[key].queries))
+        return done
+
+    def _definitions_in(self, queries: Iterable[Resolved]) -> list[tuple[_Definition, View | Function]]:
+        found: list[tuple[_Definition, View | Function]] = []
+        for query in queries:
+            found += [(r, s) for states in query.relations for r, s in states.items() if isinstance(s, View)]
+            found += [(name, f) for name, f in query.functions.items() if f and (f.definition or f.bodies)]
+        return found
+
+    def _open(self, key: _Definition, definition: View | Function) -> _Opened:
+        context = self._context
+        if isinstance(definition, Function):
+            analyses = dict(map(context.analysis.query, definition.bodies))
+            queries = [self.resolve(facts) for facts in analyses.values()]
+            return _Opened(definition.definition, definition.definition, queries, analyses)
+        assert isinstance(key, Relation)
+        version = text_digest(definition.definition)
+        portable = digest(version, definition.columns)
+        own = context.history.voucher(key, version)
+        # Behind the view that a custom materialization leaves, there is code that its text does not show.
+        token = digest(version, own.evidence.generation) if own and not own.evidence.query else version
+        if own and own.evidence.query:
+            facts, analyses = own.evidence.query, {}
+        else:
+            text_hash, facts = context.analysis.query(definition.definition)
+            analyses = {text_hash: facts}
+        build = own or context.history.other_voucher(key, version)
+        if build and build.evidence.query and not any(v.kind == "run" for v in build.evidence.query.volatile):
+            facts, portable = build.evidence.query, digest(build.record.code_hash, definition.columns)
+        columns = digest(definition.columns) if facts.stars or definition.columns is None else ""
+        return _Opened(token, portable, [self.resolve(facts, key)], analyses, columns)
+
+    def _close(self, key: _Definition, opened: _Opened, done: Mapping[_Definition, Reach]) -> Reach:
+        reach = Reach(analyses=dict(opened.analyses))
+        for query in opened.queries:
+            part = self._combine(query, done, inside=key)
+            reach.absorb(part)
+            reach.stamps |= part.stamps
+        # A rendered run value is a constant once it is stored in a view.
+        reach.volatile = {value for value in reach.volatile if value.kind != "run"}
+        reach.stamps = {s for s in reach.stamps if s.value is None or s.value.kind != "run"}
+        has_no_version = not (reach.is_known or reach.busy)
+        if isinstance(key, Relation) and has_no_version and (loaded := self._loaded_at.of_relation(key)):
+            reach.inputs = {name: found for name, found in reach.inputs.items() if found.version is not None}
+            self._add_external(reach, str(key), loaded)
+        name = f"view {key}" if isinstance(key, Relation) else f"function {key}"
+        if opened.token or reach.code:
+            relation = key if isinstance(key, Relation) else None
+            code = {name: found.version for name, found in reach.code.items() if found.kind == "code"}
+            columns = [found.version for found in reach.code.values() if found.kind != "code"]
+            reach.code = {name: Input("code", digest(opened.token, code, sorted(reach.inputs)), "", relation)}
+            if opened.columns or columns:
+                version = digest(opened.columns, columns)
+                reach.code[f"the columns of {name}"] = Input("data", version, "", relation, static=True)
+            reach.identity = [digest(opened.portable_token, reach.identity)]
+            reach.recipe = [None if None in reach.recipe else digest(opened.portable_token, reach.recipe)]
+        return reach
+
+    def _combine(
+        self,
+        query: Resolved,
+        done: Mapping[_Definition, Reach],
+        *,
+        skip: Relation | None = None,
+        inside: _Definition | None = None,
+    ) -> Reach:
+        facts, reach = query.facts, Reach()
+        if facts.unreadable:
+            reach.unknown(str(inside or "its SQL"), f"it cannot be analysed ({facts.unreadable})")
+        for value in facts.volatile:
+            if value.computed_on:
+                reach.volatile.add(value)
+            else:
+                reach.stamps.add(Stamp(value, frozenset(value.columns), value.daily or value.as_date))
+        for index, read in enumerate(facts.reads):
+            if read.kind != "relation":
+                self._add_call(reach, read, query.functions, done)
+            elif not query.relations[index] and skip not in self._context.meanings(read.name):
+                reach.unknown(".".join(read.name), "it does not exist")
+            for relation, state in query.relations[index].items():
+                if relation != skip:
+                    source = (
+                        self._behind(relation, done)
+                        if isinstance(state, View)
+                        else self._table(relation, state)
+                    )
+                    reach.absorb(source)
+                    _follow(source.stamps, facts, index, reach)
+        for name in facts.functions:
+            if name != inside:
+                self._add_function(reach, name, query, done)
+        return reach
+
+    def _behind(self, key: _Definition, done: Mapping[_Definition, Reach]) -> Reach:
+        if key in done:
+            return done[key]
+        circular = Reach()
+        circular.unknown(str(key), "its definition refers to itself")
+        return circular
+
+    def _table(self, relation: Relation, state: RelationState) -> Reach:
+        context, name, reach = self._context, str(relation), Reach()
+        if not isinstance(state, Table):
+            why = getattr(state, "why", "the probe gave no answer for it")
+            reach.busy = isinstance(state, Busy)
+            loaded = None if reach.busy else self._loaded_at.of_relation(relation)
+            self._add_external(reach, name, loaded or Input("data", None, why))
+            return reach
+        own = context.history.voucher(relation, state.version)
+        build = own or context.history.other_voucher(relation, state.version)
+        version = state.version
+        if state.write_mark and not (own and own.evidence.write_mark == state.write_mark):
+            version = f"{version}+{state.write_mark}"
+        generation = own.evidence.generation if own else None
+        if not own and context.graph.owner(relation):
+            generation = Generation("", version)
+        shadow = context.shadow_rebuilds.get(relation)
+        counts_as = shadow.before if shadow and shadow.after == state.version else None
+        if shadow and shadow.stamps:
+            reach.stamps.add(Stamp(None, shadow.stamps, False))
+        static = bool(own and own.evidence.static)
+        reach.inputs[name] = Input(
+            "data", version, "", relation, generation, static, counts_as, state.columns
+        )
+        origin = build.evidence.origin if build else ""
+        reach.identity.append(
+            origin or table_identity(relation, state) + ("" if generation else state.write_mark)
+        )
+        reach.recipe.append((build.evidence.recipe or None) if build else None if generation else name)
+        return reach
+
+    def _add_call(
+        self,
+        reach: Reach,
+        read: Read,
+        functions: Mapping[str, Function | None],
+        done: Mapping[_Definition, Reach],
+    ) -> None:
+        found: Sequence[tuple[str, Input]]
+        if read.kind == "files":
+            versions = self._context.catalog.files(read.name)
+            found = [(f"file {path}", Input("data", v, "it cannot be read")) for path, v in versions.items()]
+        else:
+            name, function = read.name[0], functions.get(read.name[0])
+            if function and function.definition and not function.opaque:
+                self._add_body(reach, name, function, done)
+                return
+            found = [(f"{name}()", Input("data", None, "it is a table function"))]
+        if any(entry.version is None for _, entry in found):
+            found = self._loaded_at.of_call(read) or found
+        for name, entry in found:
+            self._add_external(reach, name, entry)
+
+    def _add_function(
+        self, reach: Reach, name: str, query: Resolved, done: Mapping[_Definition, Reach]
+    ) -> None:
+        function = query.functions[name]
+        if function is None or (function.bare_only and name in query.facts.unfamiliar):
+            if self._context.catalog.knows_functions or name in query.facts.unfamiliar:
+                reach.unknown(f"{name}()", "the warehouse's catalog does not describe it")
+        elif function.opaque:
+            reach.unknown(f"{name}()", "its code cannot be analysed")
+        elif function.definition or not any(value.name == name for value in query.facts.volatile):
+            self._add_body(reach, name, function, done)
+
+    def _add_body(
+        self, reach: Reach, name: str, function: Function, done: Mapping[_Definition, Reach]
+    ) -> None:
+        if function.volatile:
+            reach.volatile.add(Volatile(name, "random"))
+        if function.definition or function.bodies:
+            body = self._behind(name, done)
+            reach.absorb(body)
+            reach.count_stamps(body)
+
+    def _add_external(self, reach: Reach, name: str, found: Input) -> None:
+        reach.inputs[name] = found
+        reach.identity.append(f"{name}@{found.version}")
+        reach.recipe.append(name)
+
+
+def built_identity(build: Build, like: Table) -> str:
+    """The identity of the table that a build left, in a warehouse whose versions are `like` that one's."""
+    assert build.notes.relation is not None
+    left = Table(version=build.record.data_version or "", by_content=like.by_content)
+    return build.evidence.origin or table_identity(build.notes.relation, left)
+
+
+def table_identity(relation: Relation, table: Table) -> str:
+    return table.version if table.by_content else f"{relation}@{table.version}"
+
+
+def _follow(stamps: Iterable[Stamp], facts: SqlFacts, read: int, reach: Reach) -> None:
+    for stamp in stamps:
+        flow = facts.lineage.follow(read, stamp.columns)
+        if stamp.value and (flow.computed_on or flow.marks):
+            reach.volatile.add(stamp.value)
+        else:
+            reach.stamps.add(Stamp(stamp.value, flow.outputs, stamp.is_date or flow.as_date))

@@ -1,0 +1,64 @@
+"""`loaded_at_query` and `loaded_at_field`, as the version of a source that has none of its own."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+from hodor.api.protocols import BusyError, SupportsTimeLimit, SupportsUserQuery
+from hodor.api.values import Relation
+from hodor.calls.workers import NoAnswer
+from hodor.model.hashing import digest
+from hodor.model.node import LoadedAt
+from hodor.model.observation import Input
+from hodor.model.query import Read
+from hodor.observe.context import Context
+
+
+class LoadedAtVersions:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def of_relation(self, relation: Relation) -> Input | None:
+        source = self._context.graph.loaded_at().get(relation)
+        return self._version(source) if source else None
+
+    def of_call(self, read: Read) -> list[tuple[str, Input]]:
+        """For a source that renders as a table function. Several may render alike."""
+        return [(str(source.relation), self._version(source)) for source in self._calls.get(read.call, ())]
+
+    @cached_property
+    def _calls(self) -> dict[str, list[LoadedAt]]:
+        calls: dict[str, list[LoadedAt]] = {}
+        for source in self._context.graph.loaded_at().values():
+            if "(" in source.rendered_as or source.rendered_as.startswith("'"):
+                reads = self._context.analysis.query(f"select * from {source.rendered_as}")[1].reads
+                if len(reads) == 1 and reads[0].call:
+                    calls.setdefault(reads[0].call, []).append(source)
+        return calls
+
+    def _version(self, source: LoadedAt) -> Input:
+        context = self._context
+        try:
+            sql = source.query()
+            rows = context.catalog.once(sql, lambda: self._query(sql))
+        except BusyError as error:
+            return Input("data", None, f"its loaded_at query could not run: {error}", source.relation)
+        except (NoAnswer, TimeoutError):
+            return Input("data", None, "its loaded_at query took too long", source.relation)
+        except Exception:
+            # The warehouse's message may quote the query, and dbt has logged it already.
+            return Input("data", None, "its loaded_at query failed", source.relation)
+        if len(rows) != 1 or not rows[0] or rows[0][0] is None:
+            return Input("data", None, "its loaded_at query gave no single value", source.relation)
+        columns = getattr(context.state(source.relation), "columns", None)
+        version = f"{str(rows[0][0])[:40]} {digest(repr(rows), columns)[:16]}"
+        return Input("data", version, relation=source.relation)
+
+    def _query(self, sql: str) -> list[tuple[Any, ...]]:
+        probe, warehouse = self._context.catalog.probe, self._context.warehouse
+        if isinstance(probe, SupportsUserQuery):
+            return probe.user_query(sql)
+        if isinstance(warehouse, SupportsTimeLimit):
+            return warehouse.query_within(sql, warehouse.timeout_seconds * 0.9)
+        return warehouse.query(sql)

@@ -1,0 +1,1 @@
+"""Pure functions of an observation and the last trace."""

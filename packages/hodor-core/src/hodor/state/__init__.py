@@ -1,0 +1,1 @@
+"""The state table: traces to records and back."""
