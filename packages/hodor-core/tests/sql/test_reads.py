@@ -4,7 +4,7 @@ import duckdb
 import msgspec
 import pytest
 
-from hodor.model.query import SqlFacts
+from hodor.model.query import Query
 from hodor.sql import analyse_query
 
 ALL = ("duckdb", "postgres", "databricks")
@@ -261,7 +261,7 @@ def test_facts_and_logs_hold_no_literal(dialect, sql, caplog):
     stored = msgspec.json.encode(facts)
     assert b"hunter2" not in stored.lower()
     assert "hunter2" not in caplog.text
-    assert msgspec.json.decode(stored, type=SqlFacts) == facts
+    assert msgspec.json.decode(stored, type=Query) == facts
 
 
 @pytest.mark.parametrize(

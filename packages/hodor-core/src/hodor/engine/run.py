@@ -52,7 +52,7 @@ class Run:
         self._startup = Startup(setup, self._failed)
         self._started = self._asked_store = False
         self._history: History | None = None
-        self.dialect = setup.probe.dialect if setup.probe else ""
+        self.rules = self._startup.rules
         self.cancelled = False
         self._engine: _Engine | None = None
         self._recorder: Recorder | None = None

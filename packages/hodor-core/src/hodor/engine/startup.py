@@ -14,6 +14,7 @@ from hodor.api.values import Environment, HodorError, Record, Scope
 from hodor.calls.errors import describe
 from hodor.calls.workers import Pending, Workers
 from hodor.config.settings import Settings
+from hodor.model.names import Names, rules_of
 from hodor.model.node import Graph
 from hodor.model.query import Name
 from hodor.model.trace import read_build
@@ -68,7 +69,8 @@ class Startup:
         self._looking: Pending[tuple[Environment, Graph, Catalog]] | None = None
         self.store: Store | None = None
         self._history: History | None = None
-        self.analysis = Analysis(setup.probe.dialect if setup.probe else "")
+        self.rules = rules_of(setup.probe)
+        self.analysis = Analysis(self.rules)
 
     def begin_reading(self, *, prefetch: bool) -> None:
         """Call once nothing that dbt does before its first node can write any more."""
@@ -105,6 +107,7 @@ class Startup:
             warehouse=setup.warehouse,
             workers=self._probe_workers,
             environment=environment,
+            names=Names(self.rules, environment),
             catalog=catalog,
             analysis=self.analysis,
             history=self.history(),

@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from hodor.api.sql_rules import SqlRules
 from hodor.api.values import Function, Relation
 from hodor.model.query import Name, Sent
 from hodor.state.base import Base
@@ -46,13 +47,13 @@ class Origin(NamedTuple):
 class WriteGuard:
     def __init__(
         self,
-        dialect: str,
+        rules: SqlRules,
         functions: Functions,
         base: Base,
         own: Iterable[Relation],
         sources: Iterable[Relation],
     ) -> None:
-        self._dialect, self._functions, self._base = dialect, functions, base
+        self._rules, self._functions, self._base = rules, functions, base
         self._own_schemas = {_folded(relation)[:2] for relation in own}
         self._sources = {_folded(relation)[1:] for relation in sources}
         self._deferred: set[Name] = set()
@@ -76,7 +77,7 @@ class WriteGuard:
         """A view passes writes on to its table, and keeps that table's columns from being dropped."""
         from hodor.sql import writes_through
 
-        return writes_through(self._dialect).views
+        return writes_through(self._rules).views
 
     def closed(self, text: str) -> str:
         """`text`, with each view that it creates over the base's relations made one that cannot be written.
@@ -123,7 +124,7 @@ class WriteGuard:
     def _statements(self, text: str) -> tuple[Sent, ...]:
         from hodor.sql import read_statements
 
-        return read_statements(text, self._dialect)
+        return read_statements(text, self._rules)
 
     def _objection(self, sent: Sent, origin: Origin) -> str:
         self._temporary.update(sent.targets if sent.temporary else ())
@@ -163,7 +164,7 @@ class WriteGuard:
         """The name of a function behind the statement that may write."""
         from hodor.sql import writes_through
 
-        waiting, seen = set(sent.calls) if writes_through(self._dialect).functions else set(), set()
+        waiting, seen = set(sent.calls) if writes_through(self._rules).functions else set(), set()
         while waiting:
             seen |= waiting
             found, callees = self._functions(sorted(waiting)), set[str]()
@@ -185,8 +186,8 @@ class WriteGuard:
     def _only_reads_differ(self, sent: Sent, others: Sequence[Sent]) -> bool:
         from hodor.sql import analyse_query
 
-        shape = analyse_query(sent.text, self._dialect).shape
-        return any(analyse_query(other.text, self._dialect).shape == shape for other in others)
+        shape = analyse_query(sent.text, self._rules).shape
+        return any(analyse_query(other.text, self._rules).shape == shape for other in others)
 
     def _may_be_the_bases(self, name: Name) -> bool:
         """Plain dbt would try the same write, but fail for want of the ref."""

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from hodor.api.values import Relation
 from hodor.model.node import Node
-from hodor.model.query import SqlFacts
+from hodor.model.query import Query
 from hodor.model.trace import Generation
 
 
@@ -86,7 +86,7 @@ class ViewInput(NamedTuple):
 @dataclass(slots=True, kw_only=True)
 class Facts:
     node: Node
-    query: SqlFacts | None = None
+    query: Query | None = None
     code_hash: str = ""
     config_hash: str = ""
     target: Target | None = None

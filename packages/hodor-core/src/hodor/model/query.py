@@ -47,7 +47,7 @@ class Volatile(Struct, frozen=True, omit_defaults=True):
     """One of those columns holds it as a date, even if it is not `daily`."""
 
 
-class SqlFacts(Struct, frozen=True, omit_defaults=True):
+class Query(Struct, frozen=True, omit_defaults=True):
     """The analysis of one query."""
 
     shape: str

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct, field
 
 from hodor.api.values import Record, Relation
-from hodor.model.query import SqlFacts, Statement
+from hodor.model.query import Query, Statement
 
 EVIDENCE_VERSION = 1
 """Raise this whenever a stored hash or a field of `Evidence` changes its meaning."""
@@ -67,8 +67,8 @@ class Evidence(Struct, frozen=True, omit_defaults=True, kw_only=True):
     retyped: bool = False
     """Since then, an input's column has changed its type, so the table may round what it is given."""
     template_hash: str = ""
-    query: SqlFacts | None = None
-    other_queries: dict[str, SqlFacts] = field(default_factory=dict)
+    query: Query | None = None
+    other_queries: dict[str, Query] = field(default_factory=dict)
     scripts: dict[str, tuple[Statement, ...]] = field(default_factory=dict)
     own_text_hash: str = ""
     ephemerals_hash: str = ""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from hodor.api.protocols import Warehouse
 from hodor.api.values import Environment, Relation, RelationState
 from hodor.calls.workers import Workers
+from hodor.model.names import Names
 from hodor.model.node import Graph
 from hodor.model.query import Name
 from hodor.observe.analysis import Analysis
@@ -32,6 +33,7 @@ class Context:
     warehouse: Warehouse
     workers: Workers
     environment: Environment
+    names: Names
     catalog: Catalog
     analysis: Analysis
     history: History
@@ -46,22 +48,4 @@ class Context:
         return self.states((relation,))[relation]
 
     def meanings(self, name: Name, home: Relation | None = None) -> tuple[Relation, ...]:
-        """Every relation that a name may stand for, in a statement or in the view `home`."""
-        if len(name) == 3:
-            return (Relation(*name),)
-        environment = self.environment
-        if len(name) == 2 and "/" in name[1] and not environment.case_sensitive and name[0] == "delta":
-            return (Relation("", *name),)
-        if len(name) == 2:
-            found = [Relation(environment.database, *name)]
-            if home:
-                found.append(Relation(home.database, *name))
-            if name[0] in environment.catalogs:
-                found.append(Relation(name[0], environment.catalogs[name[0]], name[1]))
-        elif len(name) == 1:
-            found = [Relation(environment.database, schema, name[0]) for schema in environment.search_path]
-            if home:
-                found.append(home._replace(name=name[0]))
-        else:
-            return ()
-        return tuple(relation for relation in dict.fromkeys(found) if relation != home)
+        return self.names.meanings(name, home)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from hodor.api.values import Relation, View
-from hodor.model.query import SqlFacts, Statement
+from hodor.model.query import Query, Statement
 from hodor.observe.context import Context
 
 
@@ -19,7 +19,7 @@ class Effects:
     """The functions that they create."""
     writes: set[Relation] = field(default_factory=set)
     annotates: set[Relation] = field(default_factory=set)
-    feeding: list[SqlFacts] = field(default_factory=list)
+    feeding: list[Query] = field(default_factory=list)
     """What the statements read that write the node's own relation, or set up its session."""
     scripts: dict[str, tuple[Statement, ...]] = field(default_factory=dict)
 
@@ -49,7 +49,7 @@ def effects_of(
         effects.session |= statement.effect == "session"
         if statement.effect in ("session", "defines") or (statement.effect == "writes" and own in targets):
             effects.feeding.append(
-                SqlFacts(
+                Query(
                     "",
                     reads=statement.reads,
                     functions=statement.functions,

@@ -10,7 +10,7 @@ from hodor.api.protocols import Busy
 from hodor.api.values import Function, Missing, Relation, RelationState, Table, View
 from hodor.model.hashing import digest, text_digest
 from hodor.model.observation import Input
-from hodor.model.query import Read, SqlFacts, Volatile
+from hodor.model.query import Query, Read, Volatile
 from hodor.model.trace import Build, Generation
 from hodor.observe.context import Context
 from hodor.observe.loaded_at import LoadedAtVersions
@@ -38,7 +38,7 @@ class Reach:
     another of the columns that `*` gives them."""
     volatile: set[Volatile] = field(default_factory=set)
     stamps: set[Stamp] = field(default_factory=set)
-    analyses: dict[str, SqlFacts] = field(default_factory=dict)
+    analyses: dict[str, Query] = field(default_factory=dict)
     identity: list[str] = field(default_factory=list)
     """Names the data read in terms that hold in any target."""
     recipe: list[str | None] = field(default_factory=list)
@@ -71,7 +71,7 @@ class Reach:
 class Resolved(NamedTuple):
     """A query with its names looked up."""
 
-    facts: SqlFacts
+    facts: Query
     relations: list[dict[Relation, RelationState]]
     """For each read, those of its meanings that exist."""
     functions: Mapping[str, Function | None]
@@ -85,7 +85,7 @@ class _Opened(NamedTuple):
     token: str
     portable_token: str
     queries: list[Resolved]
-    analyses: dict[str, SqlFacts]
+    analyses: dict[str, Query]
     columns: str = ""
     """A hash of a view's columns, if its text does not settle them."""
 
@@ -96,7 +96,7 @@ class Inputs:
         self._loaded_at = LoadedAtVersions(context)
         self._memo: tuple[object, dict[_Definition, Reach]] = (None, {})
 
-    def resolve(self, facts: SqlFacts, home: Relation | None = None) -> Resolved:
+    def resolve(self, facts: Query, home: Relation | None = None) -> Resolved:
         context = self._context
         meanings = [context.meanings(r.name, home) if r.kind == "relation" else () for r in facts.reads]
         states = context.states([relation for options in meanings for relation in options])
@@ -111,7 +111,7 @@ class Inputs:
         return self._combine(query, self._look_through(self._definitions_in([query])), skip=skip)
 
     def of_relation(self, relation: Relation) -> Reach:
-        return self.reach(self.resolve(SqlFacts("", reads=(Read(tuple(relation)),))))
+        return self.reach(self.resolve(Query("", reads=(Read(tuple(relation)),))))
 
     def _look_through(self, roots: list[tuple[_Definition, View | Function]]) -> dict[_Definition, Reach]:
         # Every write of this run can outdate what is known; so can learning of other targets' builds.
@@ -324,7 +324,7 @@ def table_identity(relation: Relation, table: Table) -> str:
     return table.version if table.by_content else f"{relation}@{table.version}"
 
 
-def _follow(stamps: Iterable[Stamp], facts: SqlFacts, read: int, reach: Reach) -> None:
+def _follow(stamps: Iterable[Stamp], facts: Query, read: int, reach: Reach) -> None:
     for stamp in stamps:
         flow = facts.lineage.follow(read, stamp.columns)
         if stamp.value and (flow.computed_on or flow.marks):

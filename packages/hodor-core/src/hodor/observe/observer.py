@@ -9,7 +9,7 @@ from hodor.api.values import Function, Missing, RelationState, Table, View
 from hodor.model.hashing import digest, text_digest
 from hodor.model.node import Node
 from hodor.model.observation import Decision, Facts, Input, Reason, Target, ViewInput
-from hodor.model.query import RUN_MARKER, SqlFacts, Volatile
+from hodor.model.query import RUN_MARKER, Query, Volatile
 from hodor.model.trace import Build
 from hodor.observe.context import Context
 from hodor.observe.effects import Effects, effects_of
@@ -120,7 +120,7 @@ class Assessor:
             "session settings": self._session_hash[:8]
         }
 
-    def _code_hash(self, node: Node, query: SqlFacts) -> str:
+    def _code_hash(self, node: Node, query: Query) -> str:
         ids = {parent.relation: parent.unique_id for parent in node.parents}
         if node.relation:
             ids[node.relation] = node.unique_id
@@ -140,7 +140,7 @@ class Assessor:
             columns: tuple[tuple[str, str], ...] | None = None
             if read.kind != "relation" and star:
                 # There is no column list to compare, but unchanged content has unchanged columns.
-                call = self._inputs.reach(self._inputs.resolve(SqlFacts("", reads=(read,))))
+                call = self._inputs.reach(self._inputs.resolve(Query("", reads=(read,))))
                 columns = (("*", digest(call.identity)),) if call.is_known else None
             found = [
                 ViewInput(getattr(s, "columns", None), star, r) for r, s in query.relations[index].items()
@@ -161,7 +161,7 @@ class Assessor:
                 view_inputs[str(relation)] = ViewInput(getattr(state, "columns", None), False, relation)
         rendered = tuple(value for value in query.facts.volatile if value.kind == "run")
         if rendered:
-            assessment.reach = self._inputs.reach(self._inputs.resolve(SqlFacts("", volatile=rendered)))
+            assessment.reach = self._inputs.reach(self._inputs.resolve(Query("", volatile=rendered)))
             facts.inputs = self._volatile_inputs(assessment, keeps_rows=False)
 
     def _add_inputs(self, assessment: Assessment, query: Resolved | None) -> None:

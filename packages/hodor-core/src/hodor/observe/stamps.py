@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 
 from hodor.model.node import Node
-from hodor.model.query import SqlFacts
+from hodor.model.query import Query
 from hodor.observe.context import Context
 
 
 class Stamps:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._previews: dict[str, tuple[Node, SqlFacts] | None] = {}
+        self._previews: dict[str, tuple[Node, Query] | None] = {}
 
     def user(self, writer: Node, columns: frozenset[str], *, is_date: bool, keeps_rows: bool) -> str | None:
         """The first node, from the writer on down, that depends on the columns' values.
@@ -47,7 +47,7 @@ class Stamps:
                     waiting.append((reader, flow.outputs, is_date or flow.as_date, still_alone))
         return None
 
-    def _preview(self, unique_id: str) -> tuple[Node, SqlFacts] | None:
+    def _preview(self, unique_id: str) -> tuple[Node, Query] | None:
         if unique_id not in self._previews:
             context, found = self._context, None
             node = context.graph.preview(unique_id)
@@ -60,7 +60,7 @@ class Stamps:
             self._previews[unique_id] = found
         return self._previews[unique_id]
 
-    def _reads_of(self, facts: SqlFacts, node: Node) -> Iterator[int]:
+    def _reads_of(self, facts: Query, node: Node) -> Iterator[int]:
         for index, read in enumerate(facts.reads):
             if read.kind == "relation" and node.relation in self._context.meanings(read.name):
                 yield index

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import logging
 
-from hodor.model.query import Sent, SqlFacts, Statement
+from hodor.api.sql_rules import SqlRules
+from hodor.model.query import Query, Sent, Statement
 from hodor.sql.dialects import WritesThrough, rules_for
 from hodor.sql.facts import query_facts
 from hodor.sql.forms import sent_statements
@@ -20,37 +21,37 @@ __all__ = ["analyse_query", "analyse_script", "read_statements", "writes_through
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 
-def analyse_query(text: str, dialect: str) -> SqlFacts:
+def analyse_query(text: str, rules: SqlRules) -> Query:
     """Analyse one query, or a `CREATE VIEW` statement as a catalog gives it."""
     try:
-        return query_facts(tokenize(text, rules_for(dialect)))
+        return query_facts(tokenize(text, rules_for(rules.dialect)))
     except Unreadable as error:
         reason = str(error)
     except RecursionError:
         reason = "it is nested too deeply"
     except Exception as error:  # The message could quote the SQL, so give only the type.
         reason = f"the analysis failed with {type(error).__name__}"
-    return SqlFacts(shape=digest(f"text\0{text}"), unreadable=reason)
+    return Query(shape=digest(f"text\0{text}"), unreadable=reason)
 
 
-def analyse_script(text: str, dialect: str) -> tuple[Statement, ...]:
+def analyse_script(text: str, rules: SqlRules) -> tuple[Statement, ...]:
     """Analyse each statement of a hook or header. One that is not understood has the effect `unknown`."""
     try:
-        return script_statements(tokenize(text, rules_for(dialect)))
+        return script_statements(tokenize(text, rules_for(rules.dialect)))
     except Exception:
         return (Statement("unknown"),)
 
 
-def read_statements(text: str, dialect: str) -> tuple[Sent, ...]:
+def read_statements(text: str, rules: SqlRules) -> tuple[Sent, ...]:
     """The same classification, with each statement's text and how far it can reach."""
     try:
-        return sent_statements(tokenize(text, rules_for(dialect)))
+        return sent_statements(tokenize(text, rules_for(rules.dialect)))
     except Exception:
         return (Sent(text=text),)
 
 
-def writes_through(dialect: str) -> WritesThrough:
+def writes_through(rules: SqlRules) -> WritesThrough:
     try:
-        return rules_for(dialect).writes_through
+        return rules_for(rules.dialect).writes_through
     except ValueError:
         return WritesThrough()

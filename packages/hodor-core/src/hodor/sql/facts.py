@@ -7,7 +7,7 @@ from typing import Literal
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType as T
 
-from hodor.model.query import SqlFacts
+from hodor.model.query import Query
 from hodor.sql.audit import audit
 from hodor.sql.flow import Rows
 from hodor.sql.queries import QueryWalk
@@ -20,7 +20,7 @@ QUERY_STARTS = words("( from pivot pivot_longer pivot_wider select table unpivot
 _BEFORE_VIEW = words("create or replace temp temporary materialized")
 
 
-def query_facts(sql: Sql) -> SqlFacts:
+def query_facts(sql: Sql) -> Query:
     sql, columns = _without_view_header(sql)
     if not sql.tokens:
         raise Unreadable("it is empty")
@@ -41,7 +41,7 @@ def query_facts(sql: Sql) -> SqlFacts:
             symbol.pinned = True
     order = walk.read_order()
     header = [column.name for column in columns]
-    return SqlFacts(
+    return Query(
         shape=digest(f"{sql.rules.name}{header!r}{canonical_form(walk)}"),
         reads=walk.ordered_reads(),
         functions=calls.functions,

@@ -43,7 +43,7 @@ def deferring(
     settings = run.settings
     # dbt's own flag puts every node under the user's control.
     wanted = settings.mode == "on" and task.config.target_name != settings.defer_to_target
-    marked = _candidates(task, builds) if wanted and run.dialect and is_left_to_hodor(task) else []
+    marked = _candidates(task, builds) if wanted and run.rules.dialect and is_left_to_hodor(task) else []
     if marked:
         make_room()
     history = run.history() if marked else None
@@ -81,7 +81,7 @@ class _Deferral:
         self._nodes = _refable(self._manifest)
         places = {unique_id: self._place(node) for unique_id, node in self._nodes.items()}
         sources = map(self._place, self._manifest.sources.values())
-        self._guard = WriteGuard(run.dialect, run.functions, self._base, places.values(), sources)
+        self._guard = WriteGuard(run.rules, run.functions, self._base, places.values(), sources)
         tests = (n for n in task._flattened_nodes if n.resource_type == "test" and n.is_relational)
         places |= {test.unique_id: self._place(test) for test in tests}
         self._enabled = Enabled(self._manifest, self._base, self._built, places)
