@@ -1,5 +1,6 @@
 """What a store or probe plugin is written against. Every other module but `hodor.testing` is private."""
 
+from hodor.api.batches import read_batch
 from hodor.api.hookspecs import hookimpl
 from hodor.api.protocols import (
     Busy,
@@ -66,4 +67,5 @@ __all__ = [
     "View",
     "Warehouse",
     "hookimpl",
+    "read_batch",
 ]
