@@ -2,7 +2,7 @@
 
 import pytest
 
-from hodor.sql import analyse_script, read_statements
+from .by_dialect import analyse_script, read_statements
 
 TOO_DEEP = "not " * 402
 

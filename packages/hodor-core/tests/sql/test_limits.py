@@ -4,8 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hodor.sql import analyse_query, analyse_script
 from hodor.sql.tokens import MAX_CHARACTERS
+
+from .by_dialect import analyse_query, analyse_script
 
 MANY = 5000
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hodor.sql import analyse_query
+from .by_dialect import analyse_query
 
 VIEWS = """
     select c.oid::regclass::text, pg_get_viewdef(c.oid), array(

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hodor.sql import analyse_query, analyse_script
+from .by_dialect import analyse_query, analyse_script
 
 TABLES = {"t": ("id", "a", "ts"), "u": ("id", "b", "ts"), "v": ("k", "a", "c")}
 NAMES = ["p", "q", "r", "s", "w", "x", "y", "z", "m", "n", "t", "u", "a", "ts"]

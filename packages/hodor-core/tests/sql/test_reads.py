@@ -5,7 +5,8 @@ import msgspec
 import pytest
 
 from hodor.model.query import Query
-from hodor.sql import analyse_query
+
+from .by_dialect import analyse_query
 
 ALL = ("duckdb", "postgres", "databricks")
 

@@ -3,7 +3,8 @@
 import pytest
 
 from hodor.model.query import Volatile
-from hodor.sql import analyse_script
+
+from .by_dialect import analyse_script
 
 ALL = ("duckdb", "postgres", "databricks")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hodor.sql import analyse_query
+from .by_dialect import analyse_query
 
 ALL = ("duckdb", "postgres", "databricks")
 RUN = "'__hodor_run_started_at_str__'"
