@@ -1,13 +1,12 @@
-"""One statement for many things, without letting a bad one spoil the others."""
+"""Reading many relations at once, where an error usually names the one at fault."""
 
 from __future__ import annotations
 
 import re
-from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from hodor import BusyError, Relation, Unknown
+from hodor import Relation, Unknown, read_batch
 from hodor_delta.sql import reason
 
 T = TypeVar("T")
@@ -19,39 +18,21 @@ _MOST_FAILURES = 24
 def read_isolating(
     relations: Sequence[Relation], read: Callable[[Sequence[Relation]], Mapping[Relation, T]], what: str
 ) -> dict[Relation, T | Unknown]:
-    """Call `read` on all. When it raises, leave out the one that the error names, or else halve.
-
-    hodor asks again after a timeout, about each relation alone, and after a `BusyError`. Both are passed on.
-    """
-    found: dict[Relation, T | Unknown] = {}
-    waiting = deque([relations] if relations else [])
-    failures = 0
-    while waiting:
-        batch = waiting.popleft()
-        try:
-            found.update(read(batch))
-        except (TimeoutError, BusyError):
-            raise
-        except Exception as error:
-            failures += 1
-            unknown = Unknown(f"{what} cannot be read: {reason(error)}")
-            named = batch if len(batch) == 1 else _named_in(reason(error), batch)
-            if len(named) == 1:
-                found[named[0]] = unknown
-                parts = [[relation for relation in batch if relation != named[0]]]
-            else:
-                parts = [list(batch[: len(batch) // 2]), list(batch[len(batch) // 2 :])]
-            waiting.extendleft(filter(None, parts))
-            if failures == _MOST_FAILURES:
-                return found | {relation: unknown for left in waiting for relation in left}
-    return found
+    found = read_batch(relations, read, blame=_named_in, most_failures=_MOST_FAILURES)
+    return {
+        relation: Unknown(f"{what} cannot be read: {reason(value)}")
+        if isinstance(value, Exception)
+        else value
+        for relation, value in found.items()
+    }
 
 
-def _named_in(message: str, relations: Sequence[Relation]) -> Sequence[Relation]:
-    message = message.replace("`", "")
+def _named_in(error: Exception, relations: Sequence[Relation]) -> Relation | None:
+    message = reason(error).replace("`", "")
 
     def is_named(relation: Relation) -> bool:
         name = ".".join(relation) if relation.database else relation.name
         return re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w/-])", message) is not None
 
-    return list(filter(is_named, relations))
+    named = list(filter(is_named, relations))
+    return named[0] if len(named) == 1 else None

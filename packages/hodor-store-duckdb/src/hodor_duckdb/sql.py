@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from hodor import Warehouse
+from hodor import Warehouse, read_batch
 
 Key = TypeVar("Key")
 Query = Callable[[str], list[tuple[Any, ...]]]
@@ -49,24 +49,20 @@ def each(query: Query, queries: Mapping[Key, str]) -> dict[Key, list[tuple[Any, 
 
     Each is given without its leading `select`.
     """
-    keys = list(queries)
-    if not keys:
-        return {}
-    try:
-        rows = query(" union all ".join(f"select {n}, {queries[k]}" for n, k in enumerate(keys)))
-    except Exception as error:
-        # After Ctrl+C or a timeout, starting the scans again would hold up dbt's exit.
-        if isinstance(error, TimeoutError) or "INTERRUPT Error" in str(error):
-            raise
-        if len(keys) == 1:
-            return {keys[0]: error}
-        halves = keys[: len(keys) // 2], keys[len(keys) // 2 :]
-        first, second = (each(query, {key: queries[key] for key in half}) for half in halves)
-        return first | second
-    grouped: list[list[tuple[Any, ...]]] = [[] for _ in keys]
-    for row in rows:
-        grouped[row[0]].append(row[1:])
-    return dict(zip(keys, grouped, strict=True))
+
+    def read(keys: Sequence[Key]) -> dict[Key, list[tuple[Any, ...]]]:
+        grouped: list[list[tuple[Any, ...]]] = [[] for _ in keys]
+        for row in query(" union all ".join(f"select {n}, {queries[k]}" for n, k in enumerate(keys))):
+            grouped[row[0]].append(row[1:])
+        return dict(zip(keys, grouped, strict=True))
+
+    return read_batch(list(queries), read, blame=_stop_if_interrupted)
+
+
+def _stop_if_interrupted(error: Exception, keys: Sequence[object]) -> None:
+    """After Ctrl+C, starting the scans again would hold up dbt's exit."""
+    if "INTERRUPT Error" in str(error):
+        raise error
 
 
 def first_line(error: Exception) -> str:
