@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import contextvars
-import threading
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, wait
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -17,6 +14,7 @@ from hodor.api import hookspecs
 from hodor.api.protocols import Probe, Setting, Store, StoreContext, Warehouse
 from hodor.api.values import HodorError
 from hodor.calls.errors import describe
+from hodor.calls.workers import Workers
 from hodor.config.settings import Settings
 
 _GROUP = "hodor"
@@ -107,16 +105,9 @@ class Plugins:
                 self._warn(f"The plugin {implementation.plugin_name} failed in {hook}: {describe(error)}")
 
     def _in_time(self, call: Callable[[], Any]) -> Any:
-        """On a thread that can be left behind, as even an import can hang."""
-        answer: Future[Any] = Future()
-
-        def work() -> None:
-            try:
-                answer.set_result(call())
-            except BaseException as error:
-                answer.set_exception(error)
-
-        threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
-        if not wait([answer], self._timeout).done:
-            raise HodorError(f"no answer within {self._timeout:g} s (hodor_timeout_seconds)")
-        return answer.result()
+        """Even an import can hang. Each call has its own worker, so that no plugin waits for another."""
+        workers = Workers("plugin", 1, self._timeout, on_exit=lambda: None)
+        try:
+            return workers.call(call)
+        finally:
+            workers.close(0)
