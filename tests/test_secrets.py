@@ -162,3 +162,18 @@ def test_cancelling_a_slow_scan_does_not_log_the_profile(tmp_path):
     assert project.dbt("run", HODOR_TIMEOUT_SECONDS="4").exit_code == 0
     assert project.state("select upstreams from hodor_state") == [('{"wh.main.slow":null}',)]
     assert password not in (project.root / "logs/dbt.log").read_text()
+
+
+def test_plan_masks_what_it_warns_of_while_dbt_runs(shop):
+    shop.set_targets({"prod": target("main", "DBT_ENV_SECRET_DB") | {"hodor_password": "nosuch"}})
+    done = shop.hodor("plan", HODOR_STORE="nosuch")
+    assert done.exit_code == 1 and "Error: Everything would build" in done.output, done.output
+    assert "Warning: The state store cannot be used" in done.output
+    assert "No store named '*****'" in done.output and "nosuch" not in done.output
+
+
+def test_a_profile_that_cannot_be_loaded_is_not_quoted(shop):
+    broken = "shop: {outputs: {prod: {type: duckdb, password: Sw0rdfish}}, target: Sw0rdfish}"
+    shop.write({"elsewhere/profiles.yml": broken})
+    done = shop.hodor("explain --profiles-dir elsewhere")
+    assert done.exit_code == 1 and "target named '*****'" in done.output, done.output

@@ -1,7 +1,7 @@
 import pytest
 
 from hodor import Setting
-from hodor.config.masking import Secrets, rewritten, scrubber
+from hodor.config.masking import Masker, Secrets, rewritten
 from hodor.config.settings import CORE_SETTINGS, read_settings
 
 PASTED = [
@@ -33,9 +33,9 @@ def test_no_setting_repeats_a_pasted_password(pasted, monkeypatch):
     # A plugin gets its setting as typed, and may quote it.
     given = read_settings({"hodor_url": pasted}, {}, [Setting("url")]).for_plugins["url"]
     message = f"Cannot open {given}, {given!r} or {given.lower()}."
-    assert "sw0rdfish" not in scrubber({"hodor_url": pasted})(message).lower()
+    assert "sw0rdfish" not in Masker({"hodor_url": pasted}).mask(message).lower()
     monkeypatch.setenv("HODOR_URL", given)
-    assert "sw0rdfish" not in scrubber({})(message).lower()
+    assert "sw0rdfish" not in Masker().mask(message).lower()
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_no_setting_repeats_a_pasted_password(pasted, monkeypatch):
     ["me@example.com", "db:5432", "fe80::abcd", "C:\\jobs\\a@b\\s.duckdb", "/data/env=prod/a@b/s.duckdb"],
 )
 def test_ordinary_values_stay_readable(value):
-    assert scrubber({"hodor_url": value})(f"Cannot open {value}") == f"Cannot open {value}"
+    assert Masker({"hodor_url": value}).mask(f"Cannot open {value}") == f"Cannot open {value}"
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from hodor import HodorError, Record
-from hodor.cli.masking import Masker
+from hodor import Record
+from hodor.config.masking import Masker, mask_without_profile
 
 COMMANDS = (["explain"], ["explain", "-s", "+a+"], ["explain", "--runs"], ["report"])
 STEERING = "\x1b]0;title\x07\x1b[2J\r\n\x9b31m\u202e"
@@ -75,9 +75,5 @@ def test_secrets_are_masked_before_a_profile_has_loaded(tmp_path, monkeypatch):
     )
     (tmp_path / "profiles.yml").write_text(profile)
     monkeypatch.setenv("PW", "from-env")
-    masker = Masker()
-    masker.profiles_dir = str(tmp_path)
-    assert (
-        masker.explain(HodorError("in line, 123456, from-env\n12 | quoted: line")).strip()
-        == "*****, *****, *****"
-    )
+    masked = mask_without_profile("in line, 123456, from-env\n12 | quoted: line", str(tmp_path))
+    assert masked.strip() == "*****, *****, *****"

@@ -11,18 +11,16 @@ import click
 from hodor.cli.ddl import ddl
 from hodor.cli.doctor import doctor
 from hodor.cli.explain import explain
-from hodor.cli.masking import Masker
 from hodor.cli.plan import plan
 from hodor.cli.prune import prune
 from hodor.cli.report import report
-from hodor.cli.terminal import one_message
+from hodor.cli.terminal import error_text, one_message
 
 
 class _Commands(click.Group):
     """The one place where an error becomes a message."""
 
     def invoke(self, ctx: click.Context) -> Any:
-        masker = ctx.ensure_object(Masker)
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
@@ -31,11 +29,11 @@ class _Commands(click.Group):
         except click.UsageError as error:
             # dbt checks the project's options, and its own usage line would mislead.
             ours = error.ctx if error.ctx and error.ctx.find_root() is ctx else None
-            raise click.UsageError(one_message(masker.explain(error)), ours) from None
+            raise click.UsageError(one_message(error_text(error)), ours) from None
         except (click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except Exception as error:
-            raise click.ClickException(one_message(masker.explain(error))) from None
+            raise click.ClickException(one_message(error_text(error))) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

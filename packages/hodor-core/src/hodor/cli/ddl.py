@@ -15,7 +15,7 @@ from hodor.api.values import HodorError
 from hodor.cli.project import installed, project_options
 from hodor.cli.terminal import json_option, show, show_json, warn
 from hodor.config import parsing
-from hodor.config.masking import MASK, secret_variables
+from hodor.config.masking import MASK, mask_names
 from hodor.config.plugins import Plugins
 from hodor.config.settings import read_settings
 
@@ -56,7 +56,7 @@ def ddl(project: list[str], as_json: bool, store: str | None, **names: str | Non
             installation.settings = replace(installation.settings, **given)
             name = installation.store_name()
             statements = _statements(name, installation.store(read_only=True))
-    if secret_variables().mask(statements) != statements:
+    if mask_names(statements) != statements:
         warn(f"A name holds a secret variable's value. Put that in place of {MASK} before you run this.")
     if as_json:
         show_json({"store": name, "ddl": statements})

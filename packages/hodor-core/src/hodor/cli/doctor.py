@@ -8,15 +8,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, redirect_stdout, suppress
 from dataclasses import asdict, dataclass, field
 from importlib import metadata
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import click
 
 from hodor.api.protocols import Store
 from hodor.cli.archive import days_ago_ms
-from hodor.cli.masking import MASK, Masker
 from hodor.cli.project import installed, project_options
-from hodor.cli.terminal import counted, json_option, note, one_message, show, show_json, table
+from hodor.cli.terminal import (
+    counted,
+    error_text,
+    json_option,
+    mask,
+    note,
+    one_message,
+    show,
+    show_json,
+    table,
+)
+from hodor.config.masking import MASK
 from hodor.config.plugins import Plugins
 from hodor.config.settings import CORE_SETTINGS
 
@@ -47,28 +57,22 @@ class _Findings:
         if (text := " ".join(one_message(message).split())) not in self.problems:
             self.problems.append(text)
 
-
-class _Checks(NamedTuple):
-    found: _Findings
-    masker: Masker
-
     @contextmanager
     def attempt(self, failure: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            self.found.problem(f"{failure}: {self.masker.explain(error)}")
+            self.problem(f"{failure}: {error_text(error)}")
 
 
 @click.command()
 @json_option
 @project_options
-@click.pass_obj
-def doctor(masker: Masker, project: list[str], as_json: bool) -> None:
+def doctor(project: list[str], as_json: bool) -> None:
     """Check the installation, the settings, the store and the sources."""
     found = _Findings(versions={"python": platform.python_version()} | _versions(_PACKAGES))
     with redirect_stdout(sys.stderr):
-        _examine(_Checks(found, masker), project)
+        _examine(found, project)
     if as_json:
         show_json(asdict(found))
     else:
@@ -77,31 +81,30 @@ def doctor(masker: Masker, project: list[str], as_json: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _examine(checks: _Checks, project: Sequence[str]) -> None:
-    found = checks.found
+def _examine(found: _Findings, project: Sequence[str]) -> None:
     from hodor.dbt.plugin import why_inactive
 
     if inactive := why_inactive():
         found.problem(f"hodor is off: {inactive}")
     if "dbt-hodor" not in found.versions:
         found.problem("dbt does not load hodor: hodor-core is installed without dbt-hodor.")
-    found.plugins = Plugins(lambda message: found.problem(checks.masker.mask(message))).found
+    found.plugins = Plugins(lambda message: found.problem(mask(message))).found
     has_probe = False
-    with checks.attempt("The project cannot be opened"), installed(project, found.problem) as installation:
+    with found.attempt("The project cannot be opened"), installed(project, found.problem) as installation:
         found.project, found.target = installation.scope
         adapter = installation.warehouse.adapter_type
         found.versions |= _versions([f"dbt-{adapter}"])
-        found.settings = _settings(installation, checks.masker)
+        found.settings = _settings(installation)
         if not (has_probe := installation.probe is not None):
             found.problem(f"No probe is installed for the {adapter} adapter, so everything builds.")
-        _check_store(checks, installation)
+        _check_store(found, installation)
     if has_probe and not inactive and found.store and found.store["readable"]:
         from hodor.dbt.plan import unversioned_sources
 
         note("Parsing the project and reading its sources' versions...")
-        with checks.attempt("The sources cannot be checked"):
+        with found.attempt("The sources cannot be checked"):
             sources = unversioned_sources(project, found.problem)
-            found.unversioned_sources = {name: checks.masker.mask(why) for name, why in sources.items()}
+            found.unversioned_sources = {name: mask(why) for name, why in sources.items()}
 
 
 def _versions(packages: Sequence[str]) -> dict[str, str]:
@@ -112,7 +115,7 @@ def _versions(packages: Sequence[str]) -> dict[str, str]:
     return versions
 
 
-def _settings(installation: Installation, masker: Masker) -> dict[str, dict[str, str | None]]:
+def _settings(installation: Installation) -> dict[str, dict[str, str | None]]:
     settings, declared = installation.settings, installation.plugins.settings
     values: dict[str, object] = {name: getattr(settings, name) for name in CORE_SETTINGS}
     values["store"] = installation.store_name()
@@ -123,7 +126,7 @@ def _settings(installation: Installation, masker: Masker) -> dict[str, dict[str,
         values[name] = MASK if secret else text
     return {
         f"hodor_{name}": {
-            "value": None if value is None else masker.mask(_as_typed(value)),
+            "value": None if value is None else mask(_as_typed(value)),
             "origin": settings.given[name].origin if name in settings.given else "default",
         }
         for name, value in values.items()
@@ -134,40 +137,36 @@ def _as_typed(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _check_store(checks: _Checks, installation: Installation) -> None:
+def _check_store(found: _Findings, installation: Installation) -> None:
     since_ms = days_ago_ms(installation.settings.lookback_days)
-    with checks.attempt("The store cannot be read"), closing(installation.store(read_only=True)) as store:
-        state: dict[str, str | bool] = {"location": checks.masker.mask(store.location)}
-        checks.found.store = state
+    with found.attempt("The store cannot be read"), closing(installation.store(read_only=True)) as store:
+        state: dict[str, str | bool] = {"location": mask(store.location)}
+        found.store = state
         state.update(readable=False, writable=False)
         list(store.latest(installation.scope, since_ms))
         state["readable"] = True
-        with checks.attempt("The base's records cannot be read"):
-            _check_base(checks, installation, store, since_ms)
-        with checks.attempt("The store cannot be written"), closing(installation.store()) as writer:
+        with found.attempt("The base's records cannot be read"):
+            _check_base(found, installation, store, since_ms)
+        with found.attempt("The store cannot be written"), closing(installation.store()) as writer:
             writer.check_writable()
             state["writable"] = True
 
 
-def _check_base(checks: _Checks, installation: Installation, store: Store, since_ms: int) -> None:
+def _check_base(found: _Findings, installation: Installation, store: Store, since_ms: int) -> None:
     settings, scope = installation.settings, installation.scope
     name = settings.defer_to_target
     in_base = name == scope.target
-    found = in_base or installation.has_target(name)
-    found = found or any(record.target_name == name for record in store.elsewhere(scope, since_ms))
+    exists = in_base or installation.has_target(name)
+    exists = exists or any(record.target_name == name for record in store.elsewhere(scope, since_ms))
     if settings.allow_clones:
         takes = "clones and test results from any target"
-    elif in_base or not found:
+    elif in_base or not exists:
         takes = "nothing"
     else:
         takes = f"refs{', clones and test results' * (settings.allow_clones is None)} from {name}"
-    checks.found.base = {
-        "target": checks.masker.mask(name),
-        "found": found,
-        "takes": checks.masker.mask(takes),
-    }
-    if not found and "defer_to_target" in settings.given:
-        checks.found.problem(checks.masker.mask(f"defer_to_target is {name}. {_NO_BASE}"))
+    found.base = {"target": mask(name), "found": exists, "takes": mask(takes)}
+    if not exists and "defer_to_target" in settings.given:
+        found.problem(mask(f"defer_to_target is {name}. {_NO_BASE}"))
 
 
 def _lines(found: _Findings) -> Iterator[str]:

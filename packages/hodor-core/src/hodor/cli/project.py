@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from hodor.api.protocols import Store
-from hodor.cli.masking import Masker
-from hodor.cli.terminal import warn
+from hodor.cli.terminal import masking, warn
+from hodor.config.masking import mask_without_profile
 
 if TYPE_CHECKING:
     from hodor.dbt.installation import Installation
@@ -30,7 +30,7 @@ def project_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_project(**values: Any) -> None:
-        click.get_current_context().ensure_object(Masker).profiles_dir = values["profiles_dir"]
+        masking.set(partial(mask_without_profile, profiles_dir=values["profiles_dir"]))
         project = []
         for name, (flags, _, _) in _OPTIONS.items():
             if (value := values.pop(name)) is not None:
@@ -49,7 +49,7 @@ def installed(project: Sequence[str], on_problem: Callable[[str], None] = warn) 
 
     with open_project(project) as (config, adapter):
         installation = Installation(config, adapter, on_problem)
-        click.get_current_context().ensure_object(Masker).scrub = installation.scrub
+        masking.set(installation.scrub)
         for problem in installation.settings.problems:
             installation.warn(problem)
         try:

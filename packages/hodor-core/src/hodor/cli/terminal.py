@@ -6,29 +6,46 @@ import json
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime, timedelta, timezone
 from typing import Protocol
 
 import click
 
-from hodor.cli.masking import Masker
-from hodor.config.masking import rewritten, secret_variables
+from hodor.api.values import HodorError
+from hodor.config.masking import mask_names, mask_without_profile, rewritten
 
 # C0 and C1 controls, line separators, and the marks that reorder text.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_DBT_HEADING = re.compile(r"^(Runtime Error\s+)+")
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _WIDEST_PADDING = 60
 _QUIET_SECONDS = 2
 _SECONDS_BETWEEN_LOG_LINES = 10
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
+# Not on click's context, as dbt's own is the current one while `plan` runs.
+masking: ContextVar[Callable[[str], str]] = ContextVar("hodor_masking", default=mask_without_profile)
+"""It knows more secrets as a command gets further."""
+
+
+def mask(message: str) -> str:
+    return masking.get()(message)
+
+
+def error_text(error: Exception) -> str:
+    if isinstance(error, click.ClickException):
+        return mask(error.format_message())
+    text = _DBT_HEADING.sub("", str(error).strip())
+    reads_well = isinstance(error, HodorError | OSError) or type(error).__module__.startswith("dbt")
+    return mask(text if text and reads_well else f"{type(error).__name__}: {text}")
 
 
 def printable(text: str) -> str:
-    return _escaped(secret_variables().mask(text))
+    return _escaped(mask_names(text))
 
 
 def _escaped(text: str) -> str:
@@ -40,7 +57,7 @@ def one_message(text: str) -> str:
 
 
 def show(lines: Iterable[str]) -> None:
-    show_unmasked(map(secret_variables().mask, lines))
+    show_unmasked(map(mask_names, lines))
 
 
 def show_unmasked(lines: Iterable[str]) -> None:
@@ -49,7 +66,7 @@ def show_unmasked(lines: Iterable[str]) -> None:
 
 
 def show_json(value: object) -> None:
-    click.echo(json.dumps(rewritten(value, secret_variables().mask), indent=2, allow_nan=False))
+    click.echo(json.dumps(rewritten(value, mask_names), indent=2, allow_nan=False))
 
 
 def note(message: str) -> None:
@@ -57,14 +74,11 @@ def note(message: str) -> None:
 
 
 def warn(message: str) -> None:
-    context = click.get_current_context(silent=True)
-    masker = context.ensure_object(Masker) if context else Masker()
-    note(f"Warning: {masker.mask(message)}")
+    note(f"Warning: {mask(message)}")
 
 
 def table(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
-    secrets = secret_variables()
-    cells = [[_escaped(secrets.mask(cell)) for cell in row] for row in rows]
+    cells = [[printable(cell) for cell in row] for row in rows]
     widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*cells, strict=True)]
     return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
 

@@ -1,38 +1,30 @@
-"""Finding secrets in text, for all that hodor prints, logs or stores."""
+"""Hiding secrets in all that hodor prints, logs or stores.
+
+Names go through `mask_names`, and messages, which may quote anything, through a `Masker`.
+"""
 
 from __future__ import annotations
 
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-MASK = "*****"
-SECRET_KEY = re.compile(r"pass(word|wd|phrase)?$|token|secret|private_key", re.IGNORECASE)
+from hodor.config.passwords import QUOTED, likely_passwords, passwords_of
 
+MASK = "*****"
 _SHORTEST_PASSWORD = 4
 _SHORTEST_HASH = 16
 _HEX = "0123456789abcdef"
-_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _IN_MESSAGE = re.compile(
     r"(://[^/\s:@]*:)\S*(?=@)"
-    rf"|((?:password|passwd|pwd|token|secret)\s*=\s*)(?:{_QUOTED}|[^\s&]+)"
-    rf"""|((?:pass(?:word|phrase)?|token|secret\w*|private_key)["']?[ \t]*: )(?:{_QUOTED})""",
+    rf"|((?:password|passwd|pwd|token|secret)\s*=\s*)(?:{QUOTED}|[^\s&]+)"
+    rf"""|((?:pass(?:word|phrase)?|token|secret\w*|private_key)["']?[ \t]*: )(?:{QUOTED})""",
     re.IGNORECASE,
 )
-_IN_SETTING = [
-    re.compile(pattern, re.IGNORECASE | re.DOTALL)
-    for pattern in (
-        r"://[^/:@]*:(.+)@",
-        r"^[^/\\:@]+(?::(?![/\\])|/(?=[^/]+@))(.+)@",
-        rf"""(?:pass\w*|pwd|token|secret\w*|key)["']?\s*[=:]\s*({_QUOTED}|[^\s&;]+)""",
-        rf"(?:^|[\s-])password\s+({_QUOTED}|\S+)",
-        # `user:password`, or a line of .pgpass, but neither a port nor an IPv6 address.
-        r"^(?![0-9a-f:.]+$)[^/\\]+:(?![0-9]{1,5}$)([^/\\:]+)$",
-    )
-]
+_QUOTED_LINE = re.compile(r"^\s*\d+\s*\|.*\n?", re.MULTILINE)
 _CUT_SHORT = re.compile(r"(?<![\w-])[\w-]+(?=\.\.\.)")
 _FIELD_NAME = re.compile(r"[a-z_-]+")
 _KEYED_BY_NAMES = ("upstreams",)
@@ -88,20 +80,30 @@ def secret_variables() -> Secrets:
     return _secrets(tuple(os.environ[name] for name in os.environ if name.startswith("DBT_ENV_SECRET")))
 
 
-def scrubber(profile: Mapping[str, Any], more: Iterable[str] = ()) -> Callable[[str], str]:
-    """For a message, which may quote anything: masks secret variables, and all that looks like a password."""
-    settings = {name: os.environ[name] for name in os.environ if name.startswith("HODOR_")}
-    passwords = [
-        text for text in (*_passwords([profile, settings]), *more) if len(text) >= _SHORTEST_PASSWORD
-    ]
-    secrets = Secrets([*secret_variables().spellings, *passwords])
-    return lambda text: _IN_MESSAGE.sub(rf"\1\2\3{MASK}", secrets.mask(text))
+def mask_names(text: str) -> str:
+    """Only secret variables are hidden: a password that is a common word must not garble a name."""
+    return secret_variables().mask(text)
 
 
-def passwords_in(setting: object) -> list[str]:
-    """What may be a password in a value that is meant to be one name, such as a pasted connection string."""
-    text = str(setting).strip()
-    return [found.strip("'\"") for pattern in _IN_SETTING for found in pattern.findall(text)]
+class Masker:
+    """Hides secret variables, the passwords that it has learnt, and all that looks like a password."""
+
+    def __init__(self, profile: Mapping[str, Any] | None = None, passwords: Iterable[str] = ()) -> None:
+        self._known = set(secret_variables().spellings)
+        settings = {name: os.environ[name] for name in os.environ if name.startswith("HODOR_")}
+        self.learn([*passwords_of([profile, settings]), *passwords])
+
+    def learn(self, passwords: Iterable[str]) -> None:
+        self._known.update(text for text in passwords if len(text) >= _SHORTEST_PASSWORD)
+        self._secrets = Secrets(list(self._known))
+
+    def mask(self, text: str) -> str:
+        return _IN_MESSAGE.sub(rf"\1\2\3{MASK}", self._secrets.mask(text))
+
+
+def mask_without_profile(text: str, profiles_dir: str | None = None) -> str:
+    """dbt quotes the lines around a YAML error, and the values that it rejects."""
+    return Masker(passwords=likely_passwords(profiles_dir)).mask(_QUOTED_LINE.sub("", text))
 
 
 def rewritten(value: Any, change: Callable[[str], str], key: str = "") -> Any:
@@ -147,17 +149,3 @@ def _is_in_a_hash(found: re.Match[str]) -> bool:
     after = found.string[found.end() : found.end() + _SHORTEST_HASH]
     around = len(before) - len(before.rstrip(_HEX)) + len(after) - len(after.lstrip(_HEX))
     return around + len(found[0]) >= _SHORTEST_HASH
-
-
-def _passwords(value: object, key: str = "") -> Iterator[str]:
-    if isinstance(value, Mapping):
-        for name, item in value.items():
-            yield from _passwords(item, str(name))
-    elif isinstance(value, list):
-        for item in value:
-            yield from _passwords(item, key)
-    elif value is not None and SECRET_KEY.search(key):
-        yield str(value)
-    if key.strip().lower().startswith("hodor_") and (inside := passwords_in(value)):
-        # All of it too, as there is no telling where an unquoted password ends.
-        yield from (str(value), *inside)

@@ -6,7 +6,8 @@ import math
 import re
 from collections.abc import Mapping
 
-from hodor.config.masking import MASK, passwords_in, secret_variables
+from hodor.config.masking import MASK, mask_names
+from hodor.config.passwords import passwords_in
 
 _UNITS = {
     name: seconds
@@ -81,7 +82,7 @@ def name_part(value: object) -> str:
 
 def shown(value: object) -> str:
     """A value for a one-line message."""
-    text = secret_variables().mask(repr(value))
+    text = mask_names(repr(value))
     return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "..."
 
 

@@ -10,7 +10,8 @@ from typing import Any
 
 from hodor.api.protocols import Probe, Store
 from hodor.api.values import HodorError, Scope
-from hodor.config.masking import scrubber, secret_variables
+from hodor.config.masking import Masker, secret_variables
+from hodor.config.passwords import passwords_of
 from hodor.config.plugins import Plugins
 from hodor.config.settings import Settings, read_settings
 from hodor.dbt.connect.warehouse import AdapterWarehouse
@@ -29,12 +30,11 @@ class Installation:
         mask_logged_statements()
         self.scope = Scope(config.project_name, config.target_name)
         self.profile = profile or rendered_target(config, config.target_name) or {}
-        self.scrub = scrubber(self.profile)
+        self._masker = Masker(self.profile)
+        self.scrub = self._masker.mask
         self.warn: Callable[[str], None] = lambda message: warn(self.scrub(message))
         self.plugins = Plugins(self.warn, read_settings(self.profile, os.environ).timeout_seconds)
-        self.settings = read_settings(self.profile, os.environ, self.plugins.settings)
-        self._secrets = self._secrets_in(self.settings)
-        self.scrub = scrubber(self.profile, self._secrets)
+        self.settings = self._read_settings(self.profile, os.environ)
         self.warehouse = AdapterWarehouse(adapter, self.profile, self.settings.timeout_seconds)
 
     @cached_property
@@ -57,8 +57,7 @@ class Installation:
             return None
         named = {key.upper() for key in base}
         environ = {name: value for name, value in os.environ.items() if name not in named}
-        settings = read_settings(base, environ, self.plugins.settings)
-        self.scrub = scrubber({"own": self.profile, "base": base}, self._secrets + self._secrets_in(settings))
+        settings = self._read_settings(base, environ)
         profile = dict(self.profile)
         if database := {key: base[key] for key in _DATABASE_KEYS if key in base}:
             profile = {key: value for key, value in profile.items() if key not in _DATABASE_KEYS} | database
@@ -81,6 +80,10 @@ class Installation:
         )
         return sealed(store, secret_variables())
 
-    def _secrets_in(self, settings: Settings) -> list[str]:
-        given = settings.for_plugins
-        return [given[s.name] for s in self.plugins.settings if s.secret and s.name in given]
+    def _read_settings(self, target: Mapping[str, Any], environ: Mapping[str, str]) -> Settings:
+        settings = read_settings(target, environ, self.plugins.settings)
+        secret = {setting.name for setting in self.plugins.settings if setting.secret}
+        self._masker.learn(
+            [*passwords_of(target), *(v for k, v in settings.for_plugins.items() if k in secret)]
+        )
+        return settings

@@ -15,8 +15,7 @@ from dbt_common.events.functions import fire_event
 from dbt_common.events.types import Note
 from dbt_common.ui import green, red, yellow
 
-from hodor.config.masking import scrubber as scrubber
-from hodor.config.masking import secret_variables
+from hodor.config.masking import Masker, mask_names, secret_variables
 from hodor.dbt.patching import patched
 
 _PROSE_FIELDS = ("msg", "base_msg", "sql", "exc", "exc_info")
@@ -36,21 +35,16 @@ _remark: ContextVar[Remark | None] = ContextVar("hodor_remark", default=None)
 
 
 def say(message: str) -> None:
-    fire_event(Note(msg=f"dbt-hodor: {scrubber({})(message)}"), level=EventLevel.INFO)
+    fire_event(Note(msg=f"dbt-hodor: {Masker().mask(message)}"), level=EventLevel.INFO)
 
 
 def warn(message: str) -> None:
-    note = Note(msg=f"dbt-hodor warning: {scrubber({})(message)}")
+    note = Note(msg=f"dbt-hodor warning: {Masker().mask(message)}")
     try:
         fire_event(note, level=EventLevel.WARN)
     except Exception:
         # --warn-error raises on any warning, and hodor must never fail a run.
         fire_event(note, level=EventLevel.INFO)
-
-
-def masked(text: str) -> str:
-    """For text that names relations, such as a result's message."""
-    return secret_variables().mask(text)
 
 
 def mask_logged_statements() -> None:
@@ -81,7 +75,7 @@ def mask_logged_statements() -> None:
 @contextmanager
 def remarking(remark: Remark | None) -> Iterator[None]:
     if remark:
-        remark = remark._replace(note=masked(remark.note), description=masked(remark.description))
+        remark = remark._replace(note=mask_names(remark.note), description=mask_names(remark.description))
     token = _remark.set(remark)
     try:
         yield

@@ -17,8 +17,9 @@ import dbt.task.runnable
 import dbt.task.test
 from dbt.version import __version__ as dbt_version
 
+from hodor.config.masking import Masker
 from hodor.config.settings import Settings, read_settings
-from hodor.dbt.output import scrubber, warn
+from hodor.dbt.output import warn
 from hodor.dbt.project import rendered_target
 from hodor.dbt.tuning import tune_command
 
@@ -109,7 +110,6 @@ def _open_session(task: Any) -> Any:
 
         return Session(task, profile, builds=builds)
     except Exception as error:
-        warn(
-            scrubber(profile)(f"hodor could not start, so everything builds: {type(error).__name__}: {error}")
-        )
+        cause = Masker(profile).mask(f"{type(error).__name__}: {error}")
+        warn(f"hodor could not start, so everything builds: {cause}")
         return None

@@ -11,7 +11,7 @@ from dbt.artifacts.schemas.run import RunResult
 from dbt.clients.jinja import get_rendered
 from dbt.context.providers import generate_runtime_model_context
 
-from hodor.dbt.output import masked
+from hodor.config.masking import mask_names
 from hodor.dbt.render.watching import watched_by
 
 _PRE_HOOKS = "{% do run_hooks(pre_hooks, inside_transaction=False) %}{% do run_hooks(pre_hooks) %}"
@@ -133,7 +133,7 @@ def commit(runner: Any) -> None:
 
 
 def result(node: Any, verb: str, message: str, *, status_reused: bool) -> Any:
-    message = masked(message)
+    message = mask_names(message)
     return RunResult(
         node=node,
         status=RunStatus.Reused if status_reused else RunStatus.Success,
