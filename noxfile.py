@@ -15,6 +15,7 @@ PARALLEL = ("-n", "2", "--dist", "loadfile")
 DUCKDB = ("--group", "dev", "--group", "test")
 # Started first, so that neither core is left idle at the end.
 LONGEST = ("tests/test_suites.py", "tests/test_random_histories.py", "tests/test_faults.py")
+HAS_LISTED_NAMES = "tests/test_compat.py::test_the_installed_dbt_has_every_listed_name"
 # Enough to cross every seam with dbt.
 ON_NEWEST_DBT = (
     *(f"tests/test_suites.py::test_suite[{name}]" for name in ("rules", "side_effects", "environments")),
@@ -22,6 +23,7 @@ ON_NEWEST_DBT = (
     "tests/test_runs.py::test_retry_and_json_logs",
     "tests/test_environments.py::test_one_model_builds_in_an_empty_schema",
     "tests/test_tuning.py",
+    "tests/test_compat.py",
 )
 WORKSPACE_VARIABLES = [f"HODOR_TEST_DATABRICKS_{name}" for name in ("HOST", "HTTP_PATH", "TOKEN", "CATALOG")]
 
@@ -104,7 +106,7 @@ def databricks(session: nox.Session) -> None:
     """End to end through dbt-databricks, against the stand-in on loopback."""
     sync(session, *DUCKDB, "--group", "databricks")
     session.env.update(dict.fromkeys(WORKSPACE_VARIABLES))
-    pytest(session, "tests/databricks", *PARALLEL)
+    pytest(session, "tests/databricks", HAS_LISTED_NAMES, *PARALLEL)
 
 
 @nox.session

@@ -22,14 +22,14 @@ from google.protobuf.json_format import ParseDict
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hodor.dbt import tuning
+from hodor.dbt import compat, tuning
 from hodor.dbt.tuning.messages import quicker
 from tests.support.project import DUCKDB_TARGETS, Project
 
 PATCHES = {
-    patch.name: patch
-    for name in tuning._MODULES
-    for patch in import_module(f"{tuning.__name__}.{name}").PATCHES
+    name: apply
+    for module in tuning._MODULES
+    for name, apply in import_module(f"{tuning.__name__}.{module}").PATCHES.items()
 }
 SECRET = "dummy-secret-value"
 FILES = {
@@ -164,7 +164,7 @@ def tuned(monkeypatch, tmp_path):
     """Applies patches by name, for the length of the test."""
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     with ExitStack() as stack:
-        yield lambda name: stack.enter_context(PATCHES[name].apply())
+        yield lambda name: stack.enter_context(PATCHES[name]())
 
 
 def test_a_patch_steps_aside_from_other_internals_and_all_are_undone(monkeypatch, tmp_path):
@@ -178,16 +178,18 @@ def test_a_patch_steps_aside_from_other_internals_and_all_are_undone(monkeypatch
     with click.Context(click.Command("build")):
         tuning.tune_command()
         assert jinja.get_template is get_template
-        assert PATCHES["list of secrets"].unexpected()
+        assert compat.lacking(compat.OPTIONAL["list of secrets"])
     assert notes[0].endswith("Left as it is: compiled templates (dbt.clients.jinja:get_template differs).")
-    assert [name for name, patch in PATCHES.items() if patch.unexpected()] == ["compiled templates"]
+    assert [name for name in PATCHES if compat.lacking(compat.OPTIONAL.get(name, {}))] == [
+        "compiled templates"
+    ]
 
 
 def test_a_damaged_compiled_template_is_compiled_again(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     node = SimpleNamespace(resource_type="model", raw_code="{{ n + 1 }}")
     for length in (None, 0, 20, -10):
-        with PATCHES["compiled templates"].apply():
+        with PATCHES["compiled templates"]():
             assert jinja.get_rendered(node.raw_code, {"n": 1}, node) == "2"
         (file,) = tmp_path.rglob("hodor-*")
         file.write_bytes(file.read_bytes()[:length])

@@ -18,8 +18,7 @@ from hodor.config import parsing
 from hodor.config.masking import MASK, mask_names
 from hodor.config.plugins import Plugins
 from hodor.config.settings import read_settings
-
-_STORE_WITHOUT_A_PROJECT = "delta"
+from hodor.dbt.compat import STORE_EXAMPLES, STORE_WITHOUT_A_PROJECT
 
 
 def _name(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
@@ -30,7 +29,7 @@ def _name(_: click.Context, __: click.Parameter, value: str | None) -> str | Non
 
 
 @click.command()
-@click.option("--store", metavar="NAME", help="The kind of store, such as delta, postgres or duckdb.")
+@click.option("--store", metavar="NAME", help=f"The kind of store, such as {STORE_EXAMPLES}.")
 @click.option("--database", metavar="NAME", callback=_name, help="The catalog or database.")
 @click.option("--schema", metavar="NAME", callback=_name, help="The schema.")
 @click.option("--table", metavar="NAME", callback=_name, help="The table.")
@@ -48,7 +47,7 @@ def ddl(project: list[str], as_json: bool, store: str | None, **names: str | Non
         settings = replace(read_settings({}, os.environ, plugins.settings), **given)
         for problem in settings.problems:
             warn(problem)
-        name = settings.store or _STORE_WITHOUT_A_PROJECT
+        name = settings.store or STORE_WITHOUT_A_PROJECT
         opened = plugins.store(name, settings, project_dir=Path(), profile={}, warehouse=None, read_only=True)
         statements = _statements(name, opened)
     else:

@@ -18,7 +18,6 @@ from hodor.calls.workers import Workers
 from hodor.config.settings import Settings
 
 _GROUP = "hodor"
-_FALLBACK_STORE = "duckdb"
 
 
 def install_hint(extra: str) -> str:
@@ -60,9 +59,6 @@ class Plugins:
     def probe(self, warehouse: Warehouse) -> Probe | None:
         probe: Probe | None = next(self._call("hodor_probe", lambda found: found, warehouse=warehouse), None)
         return probe
-
-    def store_name(self, settings: Settings, probe: Probe | None) -> str:
-        return settings.store or (probe.default_store if probe else _FALLBACK_STORE)
 
     def store(
         self,

@@ -14,6 +14,7 @@ from hodor.config.masking import Masker, secret_variables
 from hodor.config.passwords import passwords_of
 from hodor.config.plugins import Plugins
 from hodor.config.settings import Settings, read_settings
+from hodor.dbt.compat import STORE_WITHOUT_A_PROBE
 from hodor.dbt.connect.warehouse import AdapterWarehouse
 from hodor.dbt.output import mask_logged_statements
 from hodor.dbt.project import rendered_target
@@ -42,7 +43,8 @@ class Installation:
         return self.plugins.probe(self.warehouse)
 
     def store_name(self, settings: Settings | None = None) -> str:
-        return self.plugins.store_name(settings or self.settings, self.probe)
+        default = self.probe.default_store if self.probe else STORE_WITHOUT_A_PROBE
+        return (settings or self.settings).store or default
 
     def store(self, *, read_only: bool = False) -> Store:
         return self._store(self.settings, self.profile, read_only)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from dbt_common.events.types import Note
 from dbt_common.ui import green, red, yellow
 
 from hodor.config.masking import Masker, mask_names, secret_variables
-from hodor.dbt.patching import patched
+from hodor.dbt.patching import holding, intercepted
 
 _PROSE_FIELDS = ("msg", "base_msg", "sql", "exc", "exc_info")
 _TEST_STATUSES = {"pass": ("PASS", green), "warn": ("WARN {}", yellow), "fail": ("FAIL {}", red)}
@@ -72,60 +72,46 @@ def mask_logged_statements() -> None:
     loggers[0].filter = mask_first
 
 
-@contextmanager
-def remarking(remark: Remark | None) -> Iterator[None]:
+def remarking(remark: Remark | None) -> AbstractContextManager[None]:
     if remark:
         remark = remark._replace(note=mask_names(remark.note), description=mask_names(remark.description))
-    token = _remark.set(remark)
-    try:
-        yield
-    finally:
-        _remark.reset(token)
+    return holding(_remark, remark)
 
 
 @contextmanager
 def result_lines() -> Iterator[None]:
-    with ExitStack() as stack:
-        for event, line in (
-            (events.LogModelResult, lambda e: (f"OK created {e.description}", e.status)),
-            (events.LogSnapshotResult, lambda e: (f"OK snapshotted {e.description}", e.result_message)),
-            (
-                events.LogSeedResult,
-                lambda e: (f"OK loaded seed file {e.schema}.{e.relation}", e.result_message),
-            ),
-        ):
-            stack.enter_context(patched(event, "message", _build_line(line)))
-        stack.enter_context(patched(events.LogTestResult, "message", _test_line))
+    with (
+        intercepted(events.LogModelResult, "message", _build_line),
+        intercepted(events.LogSnapshotResult, "message", _build_line),
+        intercepted(events.LogSeedResult, "message", _build_line),
+        intercepted(events.LogTestResult, "message", _test_line),
+    ):
         yield
 
 
-def _build_line(stock: Callable[[Any], tuple[str, str]]) -> Callable[[Any], Any]:
-    def wrap(original: Callable[[Any], str]) -> Callable[[Any], str]:
-        def message(event: Any) -> str:
-            remark = _remark.get()
-            if remark is None:
-                return original(event)
-            text, status = stock(event)
-            if remark.verb:
-                text, status = f"{remark.verb} {remark.description}", remark.verb
-            status = "OK" if status.startswith("OK") else status
-            return _line(event, text, green(f"{status} ({remark.note})"), event.total)
+def _build_line(original: Callable[[Any], str], event: Any) -> str:
+    remark = _remark.get()
+    if remark is None:
+        return original(event)
+    if remark.verb:
+        text, status = f"{remark.verb} {remark.description}", remark.verb
+    elif isinstance(event, events.LogSeedResult):
+        text, status = f"OK loaded seed file {event.schema}.{event.relation}", event.result_message
+    elif isinstance(event, events.LogSnapshotResult):
+        text, status = f"OK snapshotted {event.description}", event.result_message
+    else:
+        text, status = f"OK created {event.description}", event.status
+    status = "OK" if status.startswith("OK") else status
+    return _line(event, text, green(f"{status} ({remark.note})"), event.total)
 
-        return message
 
-    return wrap
-
-
-def _test_line(original: Callable[[Any], str]) -> Callable[[Any], str]:
-    def message(event: Any) -> str:
-        remark = _remark.get()
-        if remark is None or event.status not in _TEST_STATUSES:
-            return original(event)
-        form, colour = _TEST_STATUSES[event.status]
-        status = form.format(event.num_failures)
-        return _line(event, f"{status} {event.name}", colour(f"{status} ({remark.note})"), event.num_models)
-
-    return message
+def _test_line(original: Callable[[Any], str], event: Any) -> str:
+    remark = _remark.get()
+    if remark is None or event.status not in _TEST_STATUSES:
+        return original(event)
+    form, colour = _TEST_STATUSES[event.status]
+    status = form.format(event.num_failures)
+    return _line(event, f"{status} {event.name}", colour(f"{status} ({remark.note})"), event.num_models)
 
 
 def _line(event: Any, text: str, status: str, total: int) -> str:

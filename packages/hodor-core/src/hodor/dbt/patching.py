@@ -1,10 +1,13 @@
-"""Replacing a part of dbt for the length of one run."""
+"""Replacing a part of dbt, or a value of hodor's, for the length of a block."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -17,3 +20,17 @@ def patched(owner: Any, name: str, wrap: Callable[[Any], Any]) -> Iterator[None]
         yield
     finally:
         delattr(owner, name) if inherited else setattr(owner, name, own)
+
+
+def intercepted(owner: Any, name: str, handler: Callable[..., Any]) -> AbstractContextManager[None]:
+    """Calls of `owner.name` go to `handler`, with the original before their arguments."""
+    return patched(owner, name, lambda original: lambda *args, **kwargs: handler(original, *args, **kwargs))
+
+
+@contextmanager
+def holding(variable: ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)

@@ -5,20 +5,16 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from importlib.util import find_spec
-from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any
 
 import click
-import dbt.compilation
-import dbt.context.providers
-import dbt.task.run
-import dbt.task.runnable
-import dbt.task.test
+from dbt.task.runnable import GraphRunnableTask
 from dbt.version import __version__ as dbt_version
 
 from hodor.config.masking import Masker
 from hodor.config.settings import Settings, read_settings
+from hodor.dbt import compat
 from hodor.dbt.output import warn
 from hodor.dbt.project import rendered_target
 from hodor.dbt.tuning import tune_command
@@ -26,29 +22,11 @@ from hodor.dbt.tuning import tune_command
 _COMMANDS = ("run", "build", "test", "seed", "snapshot")
 _ONLY_DEFERRING = ("compile", "show")
 _KNOWN_DBT = "1.12."
-_SEAMS = (
-    "task.run.RunTask.execute_nodes",
-    "task.run.RunTask.get_runner",
-    "task.run.RunTask._cancel_connections",
-    "task.run.RunTask.defer_to_manifest",
-    "task.run.RunTask.before_run",
-    "task.run.RunTask.populate_adapter_cache",
-    "task.run.ModelRunner.safe_run",
-    "task.run.ModelRunner._materialize_latest_version_pointer",
-    "task.test.TestRunner.execute_data_test",
-    "task.test.TestRunner.execute_unit_test",
-    "compilation.Compiler._compile_code",
-    "context.providers.get_rendered",
-    "context.providers.RelationProxy.__getattr__",
-    "context.providers.Var.get_rendered_var",
-    "context.providers.RuntimeDatabaseWrapper.__getattr__",
-)
 
 
 def install() -> None:
     _tune_before_parsing()
-    task_class = dbt.task.runnable.GraphRunnableTask
-    original = task_class.run
+    original = GraphRunnableTask.run
     if getattr(original, "by_hodor", False):
         return
 
@@ -60,7 +38,7 @@ def install() -> None:
             return original(task)
 
     run.by_hodor = True  # type: ignore[attr-defined]
-    task_class.run = run
+    GraphRunnableTask.run = run
 
 
 def why_inactive() -> str:
@@ -68,11 +46,8 @@ def why_inactive() -> str:
         return "dbt_state is installed too, and only one of the two can decide. Uninstall either."
     if not dbt_version.startswith(_KNOWN_DBT):
         return f"it supports dbt-core {_KNOWN_DBT}x, and this is {dbt_version}."
-    for seam in _SEAMS:
-        try:
-            attrgetter(seam)(dbt)
-        except AttributeError:
-            return f"dbt-core {dbt_version} has no dbt.{seam}. Upgrade hodor."
+    if lacking := compat.lacking(compat.REQUIRED):
+        return f"dbt-core {dbt_version} has no {lacking[0].replace(':', '.')}. Upgrade hodor."
     return ""
 
 

@@ -13,7 +13,7 @@ import click
 from click.core import ParameterSource
 from dbt.cli.flags import Flags
 
-from hodor.dbt.patching import patched
+from hodor.dbt.patching import intercepted
 
 # dbt's results cannot tell `--no-defer` from its default. A retry passes over keys that it does not know.
 _REMEMBERED = "hodor_no_defer"
@@ -28,16 +28,13 @@ def remembering_no_defer(task: Any) -> AbstractContextManager[None]:
     # Read now: the run replaces the results that a retry has it from.
     refused = not task.args.defer and _was_refused(task)
 
-    def wrap(get_result: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            result = get_result(*args, **kwargs)
-            if refused:
-                result.args[_REMEMBERED] = True
-            return result
+    def remember(get_result: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        result = get_result(*args, **kwargs)
+        if refused:
+            result.args[_REMEMBERED] = True
+        return result
 
-        return call
-
-    return patched(task, "get_result", wrap)
+    return intercepted(task, "get_result", remember)
 
 
 class _Deferring(Flags):  # type: ignore[misc]

@@ -19,7 +19,7 @@ from hodor.dbt.attach.defer_flag import is_left_to_hodor, resolving_as_deferred
 from hodor.dbt.attach.enabled import Enabled
 from hodor.dbt.attach.guarding import Render, Template, Unsafe, guarded, is_rendering
 from hodor.dbt.describe.marks import Mark, MarkedEntries, mark, mark_of, unmark
-from hodor.dbt.patching import patched
+from hodor.dbt.patching import intercepted
 from hodor.dbt.render.dry import copied, dry_names, is_dry, stand_in
 from hodor.dbt.render.previews import dry_context
 from hodor.engine.run import Run
@@ -105,8 +105,8 @@ class _Deferral:
         graph.update({key: MarkedEntries(found) for key, found in entries.items()})
         stack.enter_context(guarded(self._adapter, self._run, self._guard, self._refusal))
         stack.enter_context(resolving_as_deferred(self._config))
-        stack.enter_context(patched(Compiler, "_compile_code", self._compiling))
-        stack.enter_context(patched(providers, "get_rendered", self._rendering))
+        stack.enter_context(intercepted(Compiler, "_compile_code", self._compiling))
+        stack.enter_context(intercepted(providers, "get_rendered", self._rendering))
 
     def _refusal(self, sql: str) -> str:
         """Why a statement may not be sent although deferral has not shaped it, or nothing."""
@@ -116,60 +116,62 @@ class _Deferral:
             return f"writes {written}, which is {self._base.name}'s. The node got this far only by deferral"
         return ""
 
-    def _compiling(self, compile_code: Callable[..., Any]) -> Callable[..., Any]:
-        def call(compiler: Any, node: Any, manifest: Any, extra_context: Any = None) -> Any:
-            # Compiling replaces the ref in each of these with its relation.
-            keys = [(rule, rule.to) for rule in getattr(node, "all_constraints", ()) if rule.to]
+    def _compiling(
+        self,
+        compile_code: Callable[..., Any],
+        compiler: Any,
+        node: Any,
+        manifest: Any,
+        extra_context: Any = None,
+    ) -> Any:
+        # Compiling replaces the ref in each of these with its relation.
+        keys = [(rule, rule.to) for rule in getattr(node, "all_constraints", ()) if rule.to]
 
-            def restore_keys(compiled: Any) -> None:
-                rules = (rule for rule in getattr(compiled, "all_constraints", ()) if rule.to)
-                for rule, (_, to) in zip(rules, keys, strict=True):
-                    rule.to = to
+        def restore_keys(compiled: Any) -> None:
+            rules = (rule for rule in getattr(compiled, "all_constraints", ()) if rule.to)
+            for rule, (_, to) in zip(rules, keys, strict=True):
+                rule.to = to
 
-            def render() -> str:
-                restore_keys(node)
-                return _sql_of(compile_code(compiler, node, manifest, extra_context))
+        def render() -> str:
+            restore_keys(node)
+            return _sql_of(compile_code(compiler, node, manifest, extra_context))
 
-            def rehearse() -> str:
-                twin = stand_in(node)
-                restore_keys(twin)
-                names = {**(extra_context or {}), **dry_names(twin, manifest)}
-                return _sql_of(compile_code(compiler, twin, manifest, names))
+        def rehearse() -> str:
+            twin = stand_in(node)
+            restore_keys(twin)
+            names = {**(extra_context or {}), **dry_names(twin, manifest)}
+            return _sql_of(compile_code(compiler, twin, manifest, names))
 
-            template = Template(
-                self._own(node),
-                render,
-                rehearse,
-                self._shared(node),
-                is_own_query=node.resource_type != "operation",
-                is_view=node.resource_type == "model" and node.config.materialized in ("view", "ephemeral"),
-                # A Python model is handed rows, not names.
-                gives_sql=node.language == "sql",
-            )
-            self._render(node, node.unique_id, template, [to for _, to in keys])
-            return node
+        template = Template(
+            self._own(node),
+            render,
+            rehearse,
+            self._shared(node),
+            is_own_query=node.resource_type != "operation",
+            is_view=node.resource_type == "model" and node.config.materialized in ("view", "ephemeral"),
+            # A Python model is handed rows, not names.
+            gives_sql=node.language == "sql",
+        )
+        self._render(node, node.unique_id, template, [to for _, to in keys])
+        return node
 
-        return call
-
-    def _rendering(self, get_rendered: Callable[..., Any]) -> Callable[..., Any]:
+    def _rendering(
+        self, get_rendered: Any, text: Any, context: Any, node: Any = None, *args: Any, **kwargs: Any
+    ) -> Any:
         """A context's `render`, by which materializations run hooks."""
+        render = partial(get_rendered, text, context, node, *args, **kwargs)
+        if is_rendering() or getattr(node, "resource_type", None) not in _REFABLE or "{" not in str(text):
+            return render()
 
-        def call(text: Any, context: Any, node: Any = None, *args: Any, **kwargs: Any) -> Any:
-            render = partial(get_rendered, text, context, node, *args, **kwargs)
-            if is_rendering() or getattr(node, "resource_type", None) not in _REFABLE or "{" not in str(text):
-                return render()
+        results = context["_sql_results"]
 
-            results = context["_sql_results"]
+        def rehearse() -> str:
+            rehearsal = dry_context(node, self._config, self._manifest)
+            rehearsal["_sql_results"].update(copied(results))
+            return str(rehearsal["render"](text))
 
-            def rehearse() -> str:
-                rehearsal = dry_context(node, self._config, self._manifest)
-                rehearsal["_sql_results"].update(copied(results))
-                return str(rehearsal["render"](text))
-
-            template = Template(self._own(node), render, rehearse, (*self._shared(node), results))
-            return self._render(node, f"a hook of {node.unique_id}", template)
-
-        return call
+        template = Template(self._own(node), render, rehearse, (*self._shared(node), results))
+        return self._render(node, f"a hook of {node.unique_id}", template)
 
     def _render(self, node: Any, subject: str, template: Template, keys: list[str] | None = None) -> str:
         admits = partial(self._admits, node, keys or [])

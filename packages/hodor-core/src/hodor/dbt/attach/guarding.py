@@ -17,19 +17,11 @@ from dbt_common.exceptions import DbtRuntimeError
 
 from hodor.api.values import Relation
 from hodor.dbt.describe.marks import Mark, follower
-from hodor.dbt.patching import patched
+from hodor.dbt.patching import holding, intercepted
 from hodor.dbt.render.answers import Answer, question, replaying
 from hodor.dbt.render.dry import WouldQuery, dry
 from hodor.dbt.render.originals import Originals, originals
-from hodor.dbt.render.watching import (
-    OFFLINE,
-    READS_CATALOG,
-    SENDS_SQL,
-    holding,
-    unwatched,
-    watched_by,
-    within,
-)
+from hodor.dbt.render.watching import OFFLINE, READS_CATALOG, SENDS_SQL, unwatched, watched_by, within
 from hodor.engine.run import Run
 from hodor.engine.write_guard import Origin, Plain, WriteGuard
 
@@ -181,18 +173,15 @@ def is_rendering() -> bool:
 def guarded(
     adapter: Any, run: Run, guard: WriteGuard, refusal: Callable[[str], str]
 ) -> AbstractContextManager[None]:
-    def wrap(add_query: Callable[..., Any]) -> Callable[..., Any]:
-        def call(sql: str, *args: Any, **kwargs: Any) -> Any:
-            text = str(sql)
-            if render := _current.get():
-                render.check(text)
-            if why := run.guard("check a statement", partial(refusal, text), ""):
-                raise DbtRuntimeError(f"dbt-hodor did not send a statement that {why}.")
-            return add_query(run.guard("check a view", partial(guard.closed, text), text), *args, **kwargs)
+    def send(add_query: Callable[..., Any], sql: str, *args: Any, **kwargs: Any) -> Any:
+        text = str(sql)
+        if render := _current.get():
+            render.check(text)
+        if why := run.guard("check a statement", partial(refusal, text), ""):
+            raise DbtRuntimeError(f"dbt-hodor did not send a statement that {why}.")
+        return add_query(run.guard("check a view", partial(guard.closed, text), text), *args, **kwargs)
 
-        return call
-
-    return patched(adapter.connections, "add_query", wrap)
+    return intercepted(adapter.connections, "add_query", send)
 
 
 @contextmanager

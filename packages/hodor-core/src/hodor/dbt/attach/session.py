@@ -12,13 +12,13 @@ from typing import Any
 
 from dbt.adapters.factory import get_adapter
 
-from hodor.dbt import output
+from hodor.dbt import compat, output
 from hodor.dbt.attach.defer_flag import remembering_no_defer
 from hodor.dbt.attach.deferral import deferring
 from hodor.dbt.attach.runners import attach
 from hodor.dbt.installation import Installation
 from hodor.dbt.opening import graph_of, open_run
-from hodor.dbt.patching import patched
+from hodor.dbt.patching import intercepted
 from hodor.dbt.render.dry import dry_renders
 
 _SECONDS_TO_FLUSH_ON_SIGNAL = 5
@@ -51,38 +51,30 @@ class Session:
         enter(self._warehouse.giving_way())
         enter(dry_renders())
         enter(remembering_no_defer(task))
-        enter(patched(task, "populate_adapter_cache", self._then_defer))
-        enter(patched(task, "before_run", self._closing_on_error))
-        enter(patched(task, "_cancel_connections", self._cancelling_first))
+        enter(intercepted(task, "populate_adapter_cache", self._then_defer))
+        enter(intercepted(task, "before_run", self._closing_on_error))
+        enter(intercepted(task, "_cancel_connections", self._cancelling_first))
         if not self._builds:
-            enter(patched(task, "execute_nodes", self._closing_after))
+            enter(intercepted(task, "execute_nodes", self._closing_after))
             return
-        enter(output.result_lines())
+        if not compat.lacking(compat.OPTIONAL["result lines"]):
+            enter(output.result_lines())
         enter(self._flushing_on_sigterm())
-        enter(patched(task, "defer_to_manifest", self._then_read_ahead))
-        enter(patched(task, "after_run", self._closing_around))
-        enter(patched(task, "execute_nodes", self._with_hodor))
+        enter(intercepted(task, "defer_to_manifest", self._then_read_ahead))
+        enter(intercepted(task, "after_run", self._closing_around))
+        enter(intercepted(task, "execute_nodes", self._with_hodor))
 
-    def _then_defer(self, populate_adapter_cache: Callable[..., None]) -> Callable[..., None]:
+    def _then_defer(self, populate_adapter_cache: Callable[..., None], *args: Any, **kwargs: Any) -> None:
         """The last step before the `on-run-start` hooks."""
+        populate_adapter_cache(*args, **kwargs)
+        deferral = deferring(
+            self._task, self._run, builds=self._builds, make_room=self._warehouse.lend_to_store
+        )
+        self._is_deferring = self._run.guard("defer", lambda: self._patches.enter_context(deferral), False)
 
-        def call(*args: Any, **kwargs: Any) -> None:
-            populate_adapter_cache(*args, **kwargs)
-            deferral = deferring(
-                self._task, self._run, builds=self._builds, make_room=self._warehouse.lend_to_store
-            )
-            self._is_deferring = self._run.guard(
-                "defer", lambda: self._patches.enter_context(deferral), False
-            )
-
-        return call
-
-    def _then_read_ahead(self, defer_to_manifest: Callable[[], None]) -> Callable[[], None]:
-        def call() -> None:
-            defer_to_manifest()
-            self._run.guard("start reading", self._read_ahead, None)
-
-        return call
+    def _then_read_ahead(self, defer_to_manifest: Callable[[], None]) -> None:
+        defer_to_manifest()
+        self._run.guard("start reading", self._read_ahead, None)
 
     def _read_ahead(self) -> None:
         # An on-run-start hook may write anything, so with one, reading waits for it.
@@ -93,65 +85,44 @@ class Session:
         args = self._task.args
         self._run.begin_reading(prefetch=not (getattr(args, "empty", False) or getattr(args, "sample", None)))
 
-    def _closing_on_error(self, before_run: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*args: Any, **kwargs: Any) -> Any:
+    def _closing_on_error(self, before_run: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        try:
+            return before_run(*args, **kwargs)
+        except BaseException:
+            # dbt is about to close every connection, and a busy one of hodor's would hide the error.
+            self._close()
+            raise
+
+    def _closing_after(self, step: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        try:
+            return step(*args, **kwargs)
+        finally:
+            self._close()
+
+    def _closing_around(self, after_run: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+        """The records go out before the `on-run-end` hooks, which may still defer a ref."""
+        hooks_may_defer = self._is_deferring and self._task.get_hooks_by_type("on-run-end")
+        self._run.flush() if hooks_may_defer else self._close()
+        self._closing_after(after_run, *args, **kwargs)
+
+    def _cancelling_first(self, cancel_connections: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+        self._run.cancel()
+        cancel_connections(*args, **kwargs)
+
+    def _with_hodor(self, execute_nodes: Callable[[], Any]) -> Any:
+        self._begin_reading()
+        self._run.start()
+        with intercepted(self._task, "get_runner", self._attaching):
             try:
-                return before_run(*args, **kwargs)
+                return execute_nodes()
             except BaseException:
-                # dbt is about to close every connection, and a busy one of hodor's would hide the error.
-                self._close()
+                self._close(_SECONDS_TO_FLUSH_ON_SIGNAL)
                 raise
 
-        return call
-
-    def _closing_after(self, step: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            try:
-                return step(*args, **kwargs)
-            finally:
-                self._close()
-
-        return call
-
-    def _closing_around(self, after_run: Callable[..., None]) -> Callable[..., None]:
-        """The records go out before the `on-run-end` hooks, which may still defer a ref."""
-
-        def call(*args: Any, **kwargs: Any) -> None:
-            hooks_may_defer = self._is_deferring and self._task.get_hooks_by_type("on-run-end")
-            self._run.flush() if hooks_may_defer else self._close()
-            self._closing_after(after_run)(*args, **kwargs)
-
-        return call
-
-    def _cancelling_first(self, cancel_connections: Callable[..., None]) -> Callable[..., None]:
-        def call(*args: Any, **kwargs: Any) -> None:
-            self._run.cancel()
-            cancel_connections(*args, **kwargs)
-
-        return call
-
-    def _with_hodor(self, execute_nodes: Callable[[], Any]) -> Callable[[], Any]:
-        task, run = self._task, self._run
-
-        def attaching(get_runner: Callable[[Any], Any]) -> Callable[[Any], Any]:
-            def call(node: Any) -> Any:
-                runner = get_runner(node)
-                run.guard(f"attach to {node.unique_id}", lambda: attach(runner, run, graph_of(run)), None)
-                return runner
-
-            return call
-
-        def call() -> Any:
-            self._begin_reading()
-            run.start()
-            with patched(task, "get_runner", attaching):
-                try:
-                    return execute_nodes()
-                except BaseException:
-                    self._close(_SECONDS_TO_FLUSH_ON_SIGNAL)
-                    raise
-
-        return call
+    def _attaching(self, get_runner: Callable[[Any], Any], node: Any) -> Any:
+        runner, run = get_runner(node), self._run
+        run.guard(f"attach to {node.unique_id}", lambda: attach(runner, run, graph_of(run)), None)
+        return runner
 
     def _close(self, seconds: float | None = None) -> None:
         if not self._closed:

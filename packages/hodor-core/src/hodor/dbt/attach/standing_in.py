@@ -12,17 +12,13 @@ from dbt.clients.jinja import get_rendered
 from dbt.context.providers import generate_runtime_model_context
 
 from hodor.config.masking import mask_names
+from hodor.dbt import compat
 from hodor.dbt.render.watching import watched_by
 
 _PRE_HOOKS = "{% do run_hooks(pre_hooks, inside_transaction=False) %}{% do run_hooks(pre_hooks) %}"
 _POST_HOOKS = "{% do run_hooks(post_hooks) %}"
 _LATE_HOOKS = "{% do run_hooks(post_hooks, inside_transaction=False) %}"
 _INDEXES = "{% do create_indexes(relation) %}"
-_TAGS = (
-    "{% do apply_tags(relation, config.get('databricks_tags')) %}"
-    "{% set tags = adapter.get_column_tags_from_model(config.model) %}"
-    "{% if tags and tags.set_column_tags %}{% do apply_column_tags(relation, tags) %}{% endif %}"
-)
 _GRANTS_AND_DOCS = (
     "{% do apply_grants(relation, config.get('grants'), should_revoke(replaced, full_refresh_mode=True)) %}"
     "{% do persist_docs(relation, model) %}"
@@ -103,7 +99,7 @@ class Clone:
         if self._replaced:
             self._adapter.cache_dropped(self._replaced)
         self._adapter.cache_added(relation)
-        self._run(_INDEXES + _TAGS * ("apply_column_tags" in self._materialization))
+        self._run(_INDEXES + compat.APPLY_TAGS * ("apply_column_tags" in self._materialization))
 
     def _run(self, *templates: str) -> None:
         _run(

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from hodor.dbt.compat import adapter_of
+
 _REPEAT_SECONDS = 0.2
 
 
@@ -22,8 +24,7 @@ def cancel(connections: Any, connection: Any) -> None:
             # dbt-databricks learns of a cursor only once its statement has ended.
             if running.open and running.active_command_id is not None:
                 running.cancel()
-        elif connections.TYPE == "duckdb":
-            # dbt-duckdb's own cancel logs the whole profile, secrets included.
+        elif adapter_of(connections).cancel_logs_profile:
             handle.cursor().interrupt()
         else:
             connections.cancel(connection)

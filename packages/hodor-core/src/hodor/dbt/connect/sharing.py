@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from hodor.api.protocols import BusyError
+from hodor.dbt.compat import adapter_of
 from hodor.dbt.connect.cancelling import cancel, hang_up
 from hodor.dbt.connect.stopwatch import Stopwatch
 
@@ -55,6 +56,7 @@ def _holds_one(turn: Turn) -> bool:
 class Sharing:
     def __init__(self, connections: Any, stopwatch: Stopwatch, timeout_seconds: float) -> None:
         self._connections, self._stopwatch, self._timeout = connections, stopwatch, timeout_seconds
+        self.includes_store = adapter_of(connections).shares_connections
         # Never take dbt's lock under this one: dbt may be refused while it holds its own.
         self._changed = threading.Condition()
         self._turns: list[Turn] = []
@@ -128,6 +130,11 @@ class Sharing:
             self._idle = [known for known in self._idle if known is not connection]
             self._last_held = time.monotonic()
 
+    def close(self, connection: Any) -> None:
+        self.forget(connection)
+        with suppress(Exception):
+            self._connections.close(connection)
+
     def _persist(self, work: Callable[[Turn], T], *, rationed: bool) -> T:
         refused_at, dbt_had = 0.0, 0
         while True:
@@ -140,7 +147,7 @@ class Sharing:
                 if not (may_repeat and _REFUSAL.search(str(error))):
                     raise
                 # The store's server may be another than dbt's.
-                if rationed or self._connections.TYPE == "postgres":
+                if rationed or self.includes_store:
                     self._scarce = True
                     if not rationed:
                         with self._changed:
@@ -179,7 +186,7 @@ class Sharing:
                 if turn.connection is not None and turn.connection.state == "open":
                     self._last_served = self._last_held
                     self._idle = [*(c for c in self._idle if c is not turn.connection), turn.connection]
-                    if self._connections.TYPE == "postgres":
+                    if self.includes_store:
                         self._keep_briefly(turn)
                 if self._scarce:
                     self.close_idle(keep=0 if self._claims else 1)
@@ -187,7 +194,7 @@ class Sharing:
 
     def _keep_briefly(self, turn: Turn) -> None:
         if time.monotonic() - turn.began > _SECONDS_TO_KEEP:
-            self._close(turn.connection)
+            self.close(turn.connection)
             return
         self._used_lately.add(id(turn.connection))
         if not self._is_sweeping:
@@ -200,16 +207,11 @@ class Sharing:
             with self._changed:
                 for connection in self._spare():
                     if id(connection) not in self._used_lately:
-                        self._close(connection)
+                        self.close(connection)
                 self._used_lately.clear()
                 if not self._spare():
                     self._is_sweeping = False
                     return
-
-    def _close(self, connection: Any) -> None:
-        self.forget(connection)
-        with suppress(Exception):
-            self._connections.close(connection)
 
     def _give_way(self, connect: Callable[[], T], refusal: Exception) -> T:
         began = time.monotonic()

@@ -15,14 +15,14 @@ from dbt_common.events.contextvars import get_node_info
 
 from hodor.api.protocols import BusyError
 from hodor.api.values import HodorError
+from hodor.dbt import compat
 from hodor.dbt.connect import expiry
 from hodor.dbt.connect.cancelling import cancel, time_limit
 from hodor.dbt.connect.sharing import CONNECTION_NAME, Sharing, Turn
 from hodor.dbt.connect.stopwatch import Stopwatch
-from hodor.dbt.patching import patched
+from hodor.dbt.patching import intercepted, patched
 
 Rows = list[tuple[Any, ...]]
-_UP_ONCE_CONNECTED = ("postgres", "duckdb")
 _SHORTEST_AUTO_STOP_SECONDS = 60
 _SECONDS_BEFORE_ASKING = 10
 _ATTEMPTS = 3
@@ -42,7 +42,7 @@ class AdapterWarehouse:
         self.timeout_seconds = timeout_seconds
         self.stopwatch = Stopwatch()
         self.sharing = Sharing(self._connections, self.stopwatch, timeout_seconds)
-        self._may_stop = self.adapter_type not in _UP_ONCE_CONNECTED
+        self._may_stop = compat.adapter_of(self._connections).may_stop
         self._last_answer: float | None = None
         self._asked_if_up = threading.Lock()
         self._abandoned: set[threading.Thread] = set()
@@ -72,19 +72,16 @@ class AdapterWarehouse:
 
             return staticmethod(call)
 
-        def listening(add_query: Callable[..., Any]) -> Callable[..., Any]:
-            def call(*args: Any, **kwargs: Any) -> Any:
-                answer = add_query(*args, **kwargs)
-                self.stopwatch.heard()
-                return answer
-
-            return call
+        def listening(add_query: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+            answer = add_query(*args, **kwargs)
+            self.stopwatch.heard()
+            return answer
 
         with ExitStack() as stack:
-            if hasattr(manager, "retry_connection"):
+            if not compat.lacking(compat.OPTIONAL["giving way"]):
                 stack.enter_context(patched(manager, "retry_connection", sharing))
             if self._may_stop and hasattr(manager, "add_query"):
-                stack.enter_context(patched(self._connections, "add_query", listening))
+                stack.enter_context(intercepted(self._connections, "add_query", listening))
             yield
 
     def release(self) -> None:
@@ -100,11 +97,8 @@ class AdapterWarehouse:
     def lend_to_store(self) -> None:
         """Close this thread's connection, on which dbt has so far only read. It opens again when used."""
         connection = self._connections.get_if_exists()
-        if self.adapter_type != "postgres" or connection is None:
-            return
-        if connection.state == "open":
-            self.sharing.forget(connection)
-            self._close(connection)
+        if self.sharing.includes_store and connection is not None and connection.state == "open":
+            self.sharing.close(connection)
             self._connections.set_connection_name(connection.name)
 
     def abandon(self, thread: threading.Thread) -> None:

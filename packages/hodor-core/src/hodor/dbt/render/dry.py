@@ -18,17 +18,9 @@ from dbt.context.exceptions_jinja import wrapped_exports
 from dbt.context.providers import RelationProxy
 from dbt.contracts.graph.manifest import FlatGraphMapping
 
-from hodor.dbt.patching import patched
+from hodor.dbt.patching import holding, intercepted
 from hodor.dbt.render.originals import Originals, originals
-from hodor.dbt.render.watching import (
-    OFFLINE,
-    READS_CATALOG,
-    holding,
-    unwatched,
-    watchable_adapter,
-    watched_by,
-    within,
-)
+from hodor.dbt.render.watching import OFFLINE, READS_CATALOG, unwatched, watchable_adapter, watched_by, within
 
 
 class WouldQuery(BaseException):
@@ -67,27 +59,20 @@ _pretended: ContextVar[tuple[tuple[str, str], Any] | None] = ContextVar("hodor_p
 def dry_renders() -> Iterator[None]:
     """The patches that `dry` and the other watchers need."""
 
-    def on_copies(get_rendered_var: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
-        def call(var: Any, name: str) -> Any:
-            value = get_rendered_var(var, name)
-            value = copied(value)
-            if noting := originals.get():
-                noting.note(value)
-            return value
+    def on_copies(get_rendered_var: Callable[[Any, str], Any], var: Any, name: str) -> Any:
+        value = copied(get_rendered_var(var, name))
+        if noting := originals.get():
+            noting.note(value)
+        return value
 
-        return call
-
-    def loading_nothing(original: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
-        def __getattr__(proxy: Any, name: str) -> Any:
-            found = original(proxy, name)
-            return partial(_unless_it_loads, found) if name.startswith("create_from") and is_dry() else found
-
-        return __getattr__
+    def loading_nothing(original: Callable[[Any, str], Any], proxy: Any, name: str) -> Any:
+        found = original(proxy, name)
+        return partial(_unless_it_loads, found) if name.startswith("create_from") and is_dry() else found
 
     with (
         watchable_adapter(),
-        patched(Var, "get_rendered_var", on_copies),
-        patched(RelationProxy, "__getattr__", loading_nothing),
+        intercepted(Var, "get_rendered_var", on_copies),
+        intercepted(RelationProxy, "__getattr__", loading_nothing),
     ):
         yield
 

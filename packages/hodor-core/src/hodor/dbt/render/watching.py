@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from dbt.context.providers import RuntimeDatabaseWrapper
 
-from hodor.dbt.patching import patched
+from hodor.dbt import compat
+from hodor.dbt.patching import holding, intercepted
 
 T = TypeVar("T")
 
@@ -24,9 +25,8 @@ READS_CATALOG = frozenset(
         "already_exists",
     }
 )
-OFFLINE = frozenset(
-    {"quote", "quote_as_configured", "quote_seed_column", "convert_type", "behavior", "escape_sql_string"}
-    | {"redact_credentials", "clean_sql", "is_motherduck", "is_ducklake", "external_root", "get_binding_char"}
+OFFLINE = compat.OFFLINE_METHODS.union(
+    {"quote", "quote_as_configured", "quote_seed_column", "convert_type", "behavior"}
 )
 
 Watcher = Callable[[str, Any], Any]
@@ -42,26 +42,17 @@ def watchable_adapter() -> Iterator[None]:
             found = watcher(name, found)
         return found
 
-    def any_method(original: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
-        return lambda wrapper, name: watched(name, original(wrapper, name))
+    def any_method(original: Callable[[Any, str], Any], wrapper: Any, name: str) -> Any:
+        return watched(name, original(wrapper, name))
 
-    def commit(original: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        return lambda wrapper: watched("commit", partial(original, wrapper))()
+    def commit(original: Callable[[Any], Any], wrapper: Any) -> Any:
+        return watched("commit", partial(original, wrapper))()
 
     with (
-        patched(RuntimeDatabaseWrapper, "__getattr__", any_method),
-        patched(RuntimeDatabaseWrapper, "commit", commit),
+        intercepted(RuntimeDatabaseWrapper, "__getattr__", any_method),
+        intercepted(RuntimeDatabaseWrapper, "commit", commit),
     ):
         yield
-
-
-@contextmanager
-def holding(variable: ContextVar[T], value: T) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
 
 
 def watched_by(watcher: Watcher) -> AbstractContextManager[None]:

@@ -1,4 +1,7 @@
-"""Patches that take waste out of dbt without changing a result. `hodor_tune_dbt` turns them all off."""
+"""Patches that take waste out of dbt without changing a result. `hodor_tune_dbt` turns them all off.
+
+Each module's `PATCHES` has them by name. Under that name, `compat.OPTIONAL` lists what one needs of dbt.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,8 @@ import click
 from dbt_common.events.base_types import EventLevel
 from dbt_common.events.functions import fire_event
 from dbt_common.events.types import Note
+
+from hodor.dbt import compat
 
 # Imported one by one, so that a name that dbt has dropped costs only the patches that need it.
 _MODULES = ("interpreter", "templates", "contexts", "messages", "logs", "artifacts")
@@ -25,12 +30,12 @@ def tune_command() -> None:
     applied, skipped = [], []
     for module in _MODULES:
         try:
-            for patch in import_module(f"{__name__}.{module}").PATCHES:
-                if unexpected := patch.unexpected():
-                    skipped.append(f"{patch.name} ({unexpected[0]} differs)")
+            for name, apply in import_module(f"{__name__}.{module}").PATCHES.items():
+                if lacking := compat.lacking(compat.OPTIONAL.get(name, {})):
+                    skipped.append(f"{name} ({lacking[0]} differs)")
                 else:
-                    stack.enter_context(patch.apply())
-                    applied.append(patch.name)
+                    stack.enter_context(apply())
+                    applied.append(name)
         except Exception as error:
             skipped.append(f"{module} ({type(error).__name__}: {error})")
     report = f"dbt-hodor tuned: {', '.join(applied)}. Left as it is: {', '.join(skipped) or 'nothing'}."

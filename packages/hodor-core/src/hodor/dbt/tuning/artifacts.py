@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
 from dbt_common.utils.encoding import JSONEncoder
 
-from hodor.dbt.patching import patched
-from hodor.dbt.tuning.patch import Patch
+from hodor.dbt.patching import intercepted
 
 # The manifest, then its sections. No piece is larger than a node, so memory stays as it was.
 _LEVELS_STREAMED = 2
@@ -18,33 +17,21 @@ _LEVELS_STREAMED = 2
 def _encoded_in_c() -> AbstractContextManager[None]:
     """`json.dump` uses Python's slow encoder. The one in C gives the same text, but only all at once."""
 
-    def wrap(original: Callable[..., Iterable[str]]) -> Callable[..., Iterable[str]]:
-        def pieces(encoder: Any, value: Any, levels: int) -> Iterator[str]:
-            if not (levels and type(value) is dict and value and all(type(key) is str for key in value)):
-                yield from original(encoder, value, True)
-                return
-            for index, (key, item) in enumerate(value.items()):
-                yield (encoder.item_separator if index else "{") + encoder.encode(key) + encoder.key_separator
-                yield from pieces(encoder, item, levels - 1)
-            yield "}"
+    def pieces(original: Callable[..., Any], encoder: Any, value: Any, levels: int) -> Iterator[str]:
+        if not (levels and type(value) is dict and value and all(type(key) is str for key in value)):
+            yield from original(encoder, value, True)
+            return
+        for index, (key, item) in enumerate(value.items()):
+            yield (encoder.item_separator if index else "{") + encoder.encode(key) + encoder.key_separator
+            yield from pieces(original, encoder, item, levels - 1)
+        yield "}"
 
-        def iterencode(encoder: Any, value: Any, _one_shot: bool = False) -> Iterable[str]:
-            if _one_shot or encoder.indent is not None or encoder.sort_keys:
-                return original(encoder, value, _one_shot)
-            return pieces(encoder, value, _LEVELS_STREAMED)
+    def iterencode(original: Callable[..., Any], encoder: Any, value: Any, _one_shot: bool = False) -> Any:
+        if _one_shot or encoder.indent is not None or encoder.sort_keys:
+            return original(encoder, value, _one_shot)
+        return pieces(original, encoder, value, _LEVELS_STREAMED)
 
-        return iterencode
-
-    return patched(JSONEncoder, "iterencode", wrap)
+    return intercepted(JSONEncoder, "iterencode", iterencode)
 
 
-PATCHES = (
-    Patch(
-        "artifact encoding",
-        _encoded_in_c,
-        {
-            "dbt_common.clients.system:write_json": "158d4b8c",
-            "dbt_common.utils.encoding:JSONEncoder.default": "13301bd6",
-        },
-    ),
-)
+PATCHES = {"artifact encoding": _encoded_in_c}

@@ -11,8 +11,7 @@ from dbt.adapters.base import relation
 from dbt.context import providers
 from dbt_common.clients import jinja as dbt_jinja
 
-from hodor.dbt.patching import patched
-from hodor.dbt.tuning.patch import Patch
+from hodor.dbt.patching import intercepted, patched
 
 
 def _only_mentioned_names() -> AbstractContextManager[None]:
@@ -21,21 +20,20 @@ def _only_mentioned_names() -> AbstractContextManager[None]:
     A compiled template looks names up by constants in its code, so the other names need no copy.
     """
 
-    def wrap(original: Callable[..., Any]) -> Callable[..., Any]:
-        def new_context(template: Any, vars: Any = None, shared: bool = False, locals: Any = None) -> Any:
-            if shared or locals or template.blocks or not isinstance(vars, Mapping):
-                return original(template, vars, shared, locals)
-            copied = {}
-            for name in _strings_in(template.root_render_func.__code__):
-                for scope in (vars, template.globals):
-                    if name in scope:
-                        copied[name] = scope[name]
-                        break
-            return template.environment.context_class(template.environment, copied, template.name, {})
+    def new_context(
+        original: Any, template: Any, vars: Any = None, shared: bool = False, locals: Any = None
+    ) -> Any:
+        if shared or locals or template.blocks or not isinstance(vars, Mapping):
+            return original(template, vars, shared, locals)
+        copied = {}
+        for name in _strings_in(template.root_render_func.__code__):
+            for scope in (vars, template.globals):
+                if name in scope:
+                    copied[name] = scope[name]
+                    break
+        return template.environment.context_class(template.environment, copied, template.name, {})
 
-        return new_context
-
-    return patched(dbt_jinja.NativeSandboxTemplate, "new_context", wrap)
+    return intercepted(dbt_jinja.NativeSandboxTemplate, "new_context", new_context)
 
 
 def _strings_in(code: CodeType) -> Iterator[str]:
@@ -64,42 +62,19 @@ def _plain_instance_check() -> AbstractContextManager[None]:
 def _flat_merge() -> AbstractContextManager[None]:
     """Each `ref` and `this` deep-copies four mappings of booleans to find its quoting."""
 
-    def wrap(original: Callable[..., Any]) -> Callable[..., Any]:
-        def deep_merge(*mappings: Any) -> Any:
-            merged = {}
-            for mapping in mappings:
-                if type(mapping) is not dict or any(type(value) is not bool for value in mapping.values()):
-                    return original(*mappings)
-                merged.update(mapping)
-            return merged if mappings else original()
+    def deep_merge(original: Callable[..., Any], *mappings: Any) -> Any:
+        merged = {}
+        for mapping in mappings:
+            if type(mapping) is not dict or any(type(value) is not bool for value in mapping.values()):
+                return original(*mappings)
+            merged.update(mapping)
+        return merged if mappings else original()
 
-        return deep_merge
-
-    return patched(relation, "deep_merge", wrap)
+    return intercepted(relation, "deep_merge", deep_merge)
 
 
-PATCHES = (
-    Patch(
-        "test arguments",
-        _only_mentioned_names,
-        {
-            "dbt_common.clients.jinja:NativeSandboxTemplate.new_context": "8f514d66",
-            "dbt_common.clients.jinja:NativeSandboxTemplate.render": "bb660816",
-            "dbt_common.clients.jinja:get_environment": "090f7890",
-            "jinja2.runtime:new_context": "45787688",
-        },
-    ),
-    Patch(
-        "variables",
-        _plain_instance_check,
-        {"dbt.context.providers:ModelConfiguredVar._generate_merged": "5e00371d"},
-    ),
-    Patch(
-        "quoting",
-        _flat_merge,
-        {
-            "dbt.adapters.base.relation:deep_merge": "ba2a63ec",
-            "dbt_common.utils.dict:deep_merge_item": "0e5e332f",
-        },
-    ),
-)
+PATCHES = {
+    "test arguments": _only_mentioned_names,
+    "variables": _plain_instance_check,
+    "quoting": _flat_merge,
+}

@@ -6,8 +6,6 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hodor.dbt.tuning.patch import Patch
-
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
@@ -23,4 +21,4 @@ def _fewer_collections() -> Iterator[None]:
         gc.set_threshold(youngest, *older)
 
 
-PATCHES = (Patch("garbage collection", _fewer_collections, {}),)
+PATCHES = {"garbage collection": _fewer_collections}

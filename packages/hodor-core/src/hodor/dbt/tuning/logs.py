@@ -13,8 +13,7 @@ from typing import Any
 from dbt_common.events import functions
 from dbt_common.events import logger as dbt_logger
 
-from hodor.dbt.patching import patched
-from hodor.dbt.tuning.patch import Patch
+from hodor.dbt.patching import intercepted
 
 # Warnings and other processes write to the file uncounted, so this much is also kept in reserve.
 _BYTES_BETWEEN_LOOKS = 65_536
@@ -23,38 +22,31 @@ _BYTES_BETWEEN_LOOKS = 65_536
 def _dropped_before_formatting() -> AbstractContextManager[None]:
     """dbt formats and scrubs each debug event for the console too, which then drops it."""
 
-    def wrap(original: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
-        def write_line(logger: Any, message: Any) -> None:
-            destination, info = logger._python_logger, message.info
-            dropped = info.level == "debug" and destination and not destination.isEnabledFor(logging.DEBUG)
-            if not dropped or dbt_logger._is_print_event(message):
-                original(logger, message)
+    def write_line(original: Callable[[Any, Any], None], logger: Any, message: Any) -> None:
+        destination, info = logger._python_logger, message.info
+        dropped = info.level == "debug" and destination and not destination.isEnabledFor(logging.DEBUG)
+        if not dropped or dbt_logger._is_print_event(message):
+            original(logger, message)
 
-        return write_line
-
-    return patched(dbt_logger._Logger, "write_line", wrap)
+    return intercepted(dbt_logger._Logger, "write_line", write_line)
 
 
 def _secrets_remembered() -> AbstractContextManager[None]:
     """dbt decodes the whole environment for each line, to find the secrets. Do so when it has changed."""
+    known: tuple[object, list[str]] = (None, [])
 
-    def wrap(original: Callable[[], list[str]]) -> Callable[[], list[str]]:
-        known: tuple[object, list[str]] = (None, [])
+    def env_secrets(original: Callable[[], list[str]]) -> list[str]:
+        nonlocal known
+        (seen, secrets), encoded = known, getattr(os.environ, "_data", None)
+        if encoded is None:
+            return original()
+        if encoded != seen:
+            seen = encoded.copy()
+            secrets = original()
+            known = (seen, secrets)
+        return secrets
 
-        def env_secrets() -> list[str]:
-            nonlocal known
-            (seen, secrets), encoded = known, getattr(os.environ, "_data", None)
-            if encoded is None:
-                return original()
-            if encoded != seen:
-                seen = encoded.copy()
-                secrets = original()
-                known = (seen, secrets)
-            return secrets
-
-        return env_secrets
-
-    return patched(functions, "env_secrets", wrap)
+    return intercepted(functions, "env_secrets", env_secrets)
 
 
 @contextmanager
@@ -65,8 +57,8 @@ def _written_directly() -> Iterator[None]:
         match logger.handlers:
             case [RotatingFileHandler() as handler] if not logger.propagate:
                 file = _LogFile(logger, handler)
-                for name, level in (("debug", logging.DEBUG), ("info", logging.INFO)):
-                    stack.enter_context(patched(logger, name, partial(file.writer, level)))
+                stack.enter_context(intercepted(logger, "debug", partial(file.write, logging.DEBUG)))
+                stack.enter_context(intercepted(logger, "info", partial(file.write, logging.INFO)))
         yield
 
 
@@ -77,12 +69,9 @@ class _LogFile:
         self._logger, self._handler = logger, handler
         self._room = 0
 
-    def writer(self, level: int, original: Callable[[str], None]) -> Callable[[str], None]:
-        def write(line: str) -> None:
-            if not (self._logger.isEnabledFor(level) and self._wrote(line)):
-                original(line)
-
-        return write
+    def write(self, level: int, original: Callable[[str], None], line: str) -> None:
+        if not (self._logger.isEnabledFor(level) and self._wrote(line)):
+            original(line)
 
     def _wrote(self, line: str) -> bool:
         logger, handler = self._logger, self._handler
@@ -109,29 +98,8 @@ class _LogFile:
         return True
 
 
-PATCHES = (
-    Patch(
-        "dropped log lines",
-        _dropped_before_formatting,
-        {
-            "dbt_common.events.logger:_Logger.write_line": "1ce27e38",
-            "dbt_common.events.logger:send_to_logger": "9b53be7b",
-        },
-    ),
-    Patch(
-        "list of secrets",
-        _secrets_remembered,
-        {
-            "dbt_common.events.functions:env_secrets": "f12f1ba7",
-            "dbt_common.events.functions:env_scrubber": "37d924d6",
-        },
-    ),
-    Patch(
-        "log file",
-        _written_directly,
-        {
-            "dbt_common.events.logger:_Logger._get_python_log_for_handler": "22a3e479",
-            "dbt_common.events.logger:send_to_logger": "9b53be7b",
-        },
-    ),
-)
+PATCHES = {
+    "dropped log lines": _dropped_before_formatting,
+    "list of secrets": _secrets_remembered,
+    "log file": _written_directly,
+}

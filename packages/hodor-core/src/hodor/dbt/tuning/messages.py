@@ -12,7 +12,6 @@ from typing import Any
 from dbt_common.events import base_types
 
 from hodor.dbt.patching import patched
-from hodor.dbt.tuning.patch import Patch
 
 _Parse = Callable[[Any, Any], Any]
 _TIMESTAMP = re.compile(r"[2-9]\d{3}-\d\d-\d\dT([01]\d|2[0-3]):\d\d:\d\d\.\d{6}Z", re.ASCII)
@@ -93,14 +92,4 @@ def _filled_directly() -> AbstractContextManager[None]:
     return patched(base_types, "ParseDict", quicker)
 
 
-PATCHES = (
-    Patch(
-        "event messages",
-        _filled_directly,
-        {
-            "dbt_common.events.base_types:BaseEvent.__init__": "19e8dedf",
-            "dbt_common.events.base_types:msg_from_base_event": "e70ceb67",
-            "dbt_common.events.base_types:ParseDict": "a683e3e7",
-        },
-    ),
-)
+PATCHES = {"event messages": _filled_directly}

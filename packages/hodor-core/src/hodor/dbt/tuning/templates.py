@@ -14,7 +14,6 @@ from dbt_common.clients import jinja as dbt_jinja
 from jinja2 import FileSystemBytecodeCache
 
 from hodor.dbt.patching import patched
-from hodor.dbt.tuning.patch import Patch
 
 _TEMPLATES_KEPT = 1000
 
@@ -83,17 +82,4 @@ def _compiled_once() -> Iterator[None]:
         yield
 
 
-PATCHES = (
-    Patch(
-        "compiled templates",
-        _compiled_once,
-        {
-            "dbt.clients.jinja:get_template": "d52ea0c4",
-            "dbt_common.clients.jinja:get_template": "d52ea0c4",
-            "dbt_common.clients.jinja:get_environment": "090f7890",
-            "dbt_common.clients.jinja:MacroFuzzEnvironment.from_string": "4bbae3bd",
-            "dbt_common.clients.jinja:MacroFuzzEnvironment.compile": "634cba86",
-            "dbt_common.clients.jinja:MacroFuzzEnvironment._parse": "ac37ff16",
-        },
-    ),
-)
+PATCHES = {"compiled templates": _compiled_once}
