@@ -60,16 +60,23 @@ def lint(session: nox.Session) -> None:
     ("name", "needs"),
     [
         nox.param("hodor-core", ["duckdb"], id="core"),
+        nox.param(
+            "hodor-core",
+            [f"-epackages/hodor-store-{name}" for name in ("duckdb", "postgres", "delta")],
+            id="sql",
+        ),
         nox.param("hodor-store-duckdb", ["dbt-duckdb>=1.12,<1.13"], id="duckdb"),
         nox.param("hodor-store-postgres", ["dbt-postgres>=1.11,<1.13"], id="postgres"),
         nox.param("hodor-store-delta", [], id="delta"),
     ],
 )
 def package(session: nox.Session, name: str, needs: list[str]) -> None:
-    """One package's own tests, with none of its siblings installed."""
+    """One package's own tests, with none of its siblings installed. Those of `sql` need their rules."""
     core, own = "packages/hodor-core", f"packages/{name}"
     session.install("--quiet", "--group", "test", "-e", core, "-e", own, *needs)
-    pytest(session, f"{own}/tests", *PARALLEL)
+    sql = f"{core}/tests/sql"
+    tests = [sql] if "(sql)" in session.name else [f"{own}/tests", f"--ignore={sql}"]
+    pytest(session, *tests, *PARALLEL)
 
 
 @nox.session

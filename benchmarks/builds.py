@@ -79,13 +79,12 @@ def _contestant(options: Options, *, peer: bool) -> Dbt:
 
 def _analysing(dbt: Dbt) -> float:
     """CPU seconds to analyse every model and test that dbt compiled."""
-    from hodor.api.sql_rules import SqlRules
     from hodor.sql import analyse_query
+    from hodor_duckdb.sql_rules import SQL_RULES
 
     texts = [path.read_text() for path in (dbt.project / "target/compiled").rglob("*.sql")]
     started = time.process_time()
-    rules = SqlRules(dialect="duckdb")
-    unreadable = [query.unreadable for text in texts if (query := analyse_query(text, rules)).unreadable]
+    unreadable = [query.unreadable for text in texts if (query := analyse_query(text, SQL_RULES)).unreadable]
     if unreadable or not texts:
         raise SystemExit(f"The compiled SQL in {dbt.project} was not analysed: {unreadable[:1]}")
     return time.process_time() - started

@@ -10,6 +10,7 @@ import duckdb
 
 from hodor import Column, Environment, Function, Relation, RelationState, Table
 from hodor.model.hashing import text_digest
+from hodor_duckdb.sql_rules import SQL_RULES
 
 DATABASE = "warehouse"
 _COLUMNS = 12
@@ -35,6 +36,7 @@ class StillProbe:
     """Stands in for a warehouse in which every table exists and none ever changes."""
 
     dialect = "duckdb"
+    sql_rules = SQL_RULES
     default_store = "duckdb"
     batch_size = 250
 

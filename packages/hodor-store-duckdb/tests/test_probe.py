@@ -4,7 +4,6 @@ import duckdb
 import pytest
 
 from hodor import Column, Function, HodorError, Missing, Relation, Table, Unknown, View
-from hodor.api.sql_rules import SqlRules
 from hodor.sql import analyse_query
 
 
@@ -200,7 +199,7 @@ def test_a_view_reads_a_file_unless_a_table_hides_it(warehouse, probe, state, tm
     monkeypatch.chdir(tmp_path)
     (tmp_path / "rates.csv").write_text("a\n1\n")
     warehouse.query("create view over_file as from 'rates.csv'")
-    (read,) = analyse_query(state("over_file").definition, SqlRules(dialect="duckdb")).reads
+    (read,) = analyse_query(state("over_file").definition, probe.sql_rules).reads
     assert (read.kind, list(probe.files(read.name))) == ("files", ["rates.csv"])
     warehouse.query('create table "Rates.csv" as select 2 as a')
     assert warehouse.query("from 'rates.csv'") == [(2,)]

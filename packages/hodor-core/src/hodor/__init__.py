@@ -19,6 +19,7 @@ from hodor.api.protocols import (
     SupportsUserQuery,
     Warehouse,
 )
+from hodor.api.sql_rules import SqlRules
 from hodor.api.sql_store import SqlStore
 from hodor.api.values import (
     Column,
@@ -51,6 +52,7 @@ __all__ = [
     "RelationState",
     "Scope",
     "Setting",
+    "SqlRules",
     "SqlStore",
     "Store",
     "StoreContext",

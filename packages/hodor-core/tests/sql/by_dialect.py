@@ -1,11 +1,19 @@
 """The analysis, under the rules that a probe of the named dialect has."""
 
-from hodor import sql
-from hodor.api.sql_rules import SqlRules
+import hodor_delta
+import hodor_duckdb
+import hodor_postgres
+from hodor import SqlRules, sql
+
+OURS = {
+    row.dialect: row
+    for plugin in (hodor_duckdb, hodor_postgres, hodor_delta)
+    for row in plugin.hodor_sql_rules()
+}
 
 
 def rules(dialect):
-    return SqlRules(dialect=dialect)
+    return OURS.get(dialect) or SqlRules(dialect=dialect)
 
 
 def analyse_query(text, dialect):

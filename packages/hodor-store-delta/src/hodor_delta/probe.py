@@ -11,6 +11,7 @@ from hodor_delta.catalog import HIVE_CATALOGS, Layout, look_up
 from hodor_delta.clone import Clone
 from hodor_delta.functions import common_built_ins, describe, list_built_ins, list_routines
 from hodor_delta.sql import quote, token
+from hodor_delta.sql_rules import SQL_RULES
 from hodor_delta.states import read_states
 from hodor_delta.time_limit import time_limited
 
@@ -26,6 +27,7 @@ _JSON_OPTIONS = f"map('timestampFormat', '{_TIME_FORMAT}XXX', 'timestampNTZForma
 
 class DatabricksProbe:
     dialect = "databricks"
+    sql_rules = SQL_RULES
     default_store = "delta"
     # Two statements a batch make 32 for 1,000 tables. Larger ones would leave threads idle.
     batch_size = 64

@@ -20,10 +20,12 @@ from hodor_duckdb import catalog, clone, environment, files, functions, scans
 from hodor_duckdb.catalog import TableEntry
 from hodor_duckdb.fingerprint import version_query
 from hodor_duckdb.sql import first_line
+from hodor_duckdb.sql_rules import SQL_RULES
 
 
 class DuckDBProbe:
     dialect = "duckdb"
+    sql_rules = SQL_RULES
     default_store = "duckdb"
     batch_size = 250
 

@@ -75,7 +75,7 @@ class Probe(Protocol):
     """
 
     dialect: str
-    """sqlglot's name for the warehouse's SQL."""
+    """sqlglot's name for the warehouse's SQL. An optional attribute `sql_rules` holds its `SqlRules`."""
     default_store: str
     batch_size: int
     """The most relations that one `inspect` call should get."""

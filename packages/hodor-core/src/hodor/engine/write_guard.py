@@ -75,9 +75,7 @@ class WriteGuard:
     @property
     def has_bound_views(self) -> bool:
         """A view passes writes on to its table, and keeps that table's columns from being dropped."""
-        from hodor.sql import writes_through
-
-        return writes_through(self._rules).views
+        return self._rules.statements.writes_through_views
 
     def closed(self, text: str) -> str:
         """`text`, with each view that it creates over the base's relations made one that cannot be written.
@@ -162,9 +160,7 @@ class WriteGuard:
 
     def _calls_writer(self, sent: Sent) -> str:
         """The name of a function behind the statement that may write."""
-        from hodor.sql import writes_through
-
-        waiting, seen = set(sent.calls) if writes_through(self._rules).functions else set(), set()
+        waiting, seen = set(sent.calls) if self._rules.functions.can_write else set(), set()
         while waiting:
             seen |= waiting
             found, callees = self._functions(sorted(waiting)), set[str]()

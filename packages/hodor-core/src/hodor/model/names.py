@@ -1,8 +1,11 @@
-"""What a name in SQL can stand for."""
+"""How names are folded, in SQL and in dbt's relations alike, and what a name in SQL can stand for."""
 
 from __future__ import annotations
 
+import string
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from hodor.api.protocols import Probe
 from hodor.api.sql_rules import SqlRules
@@ -10,9 +13,21 @@ from hodor.api.values import Environment, Relation
 from hodor.model.hashing import digest
 from hodor.model.query import Name
 
+Case = Literal["lower", "upper", "kept"]
+_TO_ASCII = {
+    "lower": str.maketrans(string.ascii_uppercase, string.ascii_lowercase),
+    "upper": str.maketrans(string.ascii_lowercase, string.ascii_uppercase),
+}
 
-def rules_of(probe: Probe | None) -> SqlRules:
-    return SqlRules(dialect=probe.dialect if probe else "")
+
+def rules_of(probe: Probe | None, offered: Callable[[str], SqlRules | None] = lambda _: None) -> SqlRules:
+    """The probe's own rules, else those `offered` for its dialect, else the defaults."""
+    dialect = probe.dialect.strip().lower() if probe else ""
+    own = getattr(probe, "sql_rules", None)
+    # A subclass that names another dialect does not mean the rules that it inherits.
+    if isinstance(own, SqlRules) and own.dialect == dialect:
+        return own
+    return offered(dialect) or SqlRules(dialect=dialect)
 
 
 def rules_hash(rules: SqlRules) -> str:
@@ -20,18 +35,43 @@ def rules_hash(rules: SqlRules) -> str:
     return digest(rules)[:8]
 
 
+def folder(folding: SqlRules.Folding, otherwise: Case) -> Callable[[str, bool], str]:
+    """From a name and whether it is quoted, to the form in which the warehouse compares it."""
+    case = folding.case or otherwise
+
+    def fold(name: str, quoted: bool) -> str:
+        if case != "kept" and (folding.quoted_too or not quoted):
+            if folding.ascii_only and not name.isascii():
+                name = name.translate(_TO_ASCII[case])
+            else:
+                name = name.lower() if case == "lower" else name.upper()
+        return name.encode()[: folding.max_bytes].decode(errors="ignore") if folding.max_bytes else name
+
+    return fold
+
+
 @dataclass(frozen=True)
 class Names:
     rules: SqlRules
     environment: Environment
 
+    def relation(self, parts: tuple[str, str, str], rendered: str) -> Relation:
+        """One of dbt's relations, which is `rendered` with its quotes in SQL."""
+        if not self.environment.case_sensitive:
+            return Relation(*map(str.lower, parts))
+        fold, unquoted = folder(self.rules.folding, "lower"), rendered.split(".")
+        return Relation(*(fold(part, part not in unquoted) for part in parts))
+
     def meanings(self, name: Name, home: Relation | None = None) -> tuple[Relation, ...]:
         """Every relation that a name may stand for, in a statement or in the view `home`."""
+        environment, queries = self.environment, self.rules.queries
+        if not environment.case_sensitive:
+            is_path = len(name) == 2 and "/" in name[1] and queries.paths == "by_format"
+            if is_path and name[0] in queries.path_tables.split():
+                return (Relation("", *name),)
+            name = tuple(map(str.lower, name))
         if len(name) == 3:
             return (Relation(*name),)
-        environment = self.environment
-        if len(name) == 2 and "/" in name[1] and not environment.case_sensitive and name[0] == "delta":
-            return (Relation("", *name),)
         if len(name) == 2:
             found = [Relation(environment.database, *name)]
             if home:

@@ -57,8 +57,8 @@ class Query(Struct, frozen=True, omit_defaults=True):
     reads: tuple[Read, ...] = ()
     """Each once, in order of first appearance."""
     functions: tuple[str, ...] = ()
-    """The bare, lower-case name of each scalar, aggregate or window function called, and on DuckDB of
-    each type that a user may have defined. No syntax (`cast`)."""
+    """The bare, lower-case name of each scalar, aggregate or window function called, and of each type
+    that a user may have defined, where the probe knows those. No syntax (`cast`)."""
     unfamiliar: tuple[str, ...] = ()
     """Those of `functions` that sqlglot does not know as built-ins, or that are called with a schema."""
     volatile: tuple[Volatile, ...] = ()

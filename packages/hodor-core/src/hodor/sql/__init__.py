@@ -8,14 +8,15 @@ from __future__ import annotations
 import logging
 
 from hodor.api.sql_rules import SqlRules
+from hodor.model.hashing import text_digest
 from hodor.model.query import Query, Sent, Statement
-from hodor.sql.dialects import WritesThrough, rules_for
-from hodor.sql.facts import query_facts
 from hodor.sql.forms import sent_statements
+from hodor.sql.grammar import grammar_of
 from hodor.sql.scripts import script_statements
-from hodor.sql.tokens import Unreadable, digest, tokenize
+from hodor.sql.summary import summarise
+from hodor.sql.tokens import Unreadable, tokenize
 
-__all__ = ["analyse_query", "analyse_script", "read_statements", "writes_through"]
+__all__ = ["analyse_query", "analyse_script", "read_statements"]
 
 # sqlglot logs the text of statements that it half understands, and that text can hold secrets.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
@@ -24,20 +25,20 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 def analyse_query(text: str, rules: SqlRules) -> Query:
     """Analyse one query, or a `CREATE VIEW` statement as a catalog gives it."""
     try:
-        return query_facts(tokenize(text, rules_for(rules.dialect)))
+        return summarise(tokenize(text, grammar_of(rules)))
     except Unreadable as error:
         reason = str(error)
     except RecursionError:
         reason = "it is nested too deeply"
     except Exception as error:  # The message could quote the SQL, so give only the type.
         reason = f"the analysis failed with {type(error).__name__}"
-    return Query(shape=digest(f"text\0{text}"), unreadable=reason)
+    return Query(shape=text_digest(f"text\0{text}"), unreadable=reason)
 
 
 def analyse_script(text: str, rules: SqlRules) -> tuple[Statement, ...]:
     """Analyse each statement of a hook or header. One that is not understood has the effect `unknown`."""
     try:
-        return script_statements(tokenize(text, rules_for(rules.dialect)))
+        return script_statements(tokenize(text, grammar_of(rules)))
     except Exception:
         return (Statement("unknown"),)
 
@@ -45,13 +46,6 @@ def analyse_script(text: str, rules: SqlRules) -> tuple[Statement, ...]:
 def read_statements(text: str, rules: SqlRules) -> tuple[Sent, ...]:
     """The same classification, with each statement's text and how far it can reach."""
     try:
-        return sent_statements(tokenize(text, rules_for(rules.dialect)))
+        return sent_statements(tokenize(text, grammar_of(rules)))
     except Exception:
         return (Sent(text=text),)
-
-
-def writes_through(rules: SqlRules) -> WritesThrough:
-    try:
-        return rules_for(rules.dialect).writes_through
-    except ValueError:
-        return WritesThrough()

@@ -12,7 +12,7 @@ from hodor.sql import volatility
 from hodor.sql.expressions import run_values
 from hodor.sql.tokens import Unreadable
 from hodor.sql.walk import Walk
-from hodor.sql.words import BEFORE_BRACKET, NOT_DUCKDB_TYPES, SOFT_KEYWORDS
+from hodor.sql.words import BEFORE_BRACKET, SOFT_KEYWORDS, words
 
 _NAMES = frozenset({T.VAR, T.IDENTIFIER})
 
@@ -24,7 +24,7 @@ class Calls(NamedTuple):
 
 def audit(walk: Walk) -> Calls:
     """Add the calls and run values that the tree lacks. Give up if it lacks what follows a FROM or JOIN."""
-    rules, tokens = walk.rules, walk.sql.tokens
+    grammar, tokens = walk.grammar, walk.sql.tokens
     for index, token in enumerate(tokens[:-1]):
         following = tokens[index + 1]
         if following.token_type is T.L_PAREN:
@@ -34,10 +34,11 @@ def audit(walk: Walk) -> Calls:
             is_name = following.token_type in _NAMES
             if is_name and not _is_seen(walk, following.start) and not _is_syntax(walk, index + 1):
                 raise Unreadable(f"sqlglot skipped a name on line {following.line}")
+    user_types = words(walk.rules.functions.user_types or "")
     for token in tokens:
         if token.token_type in _NAMES and not _is_seen(walk, token.start):
             _add_skipped_name(walk, token)
-        elif token.text.lower() in NOT_DUCKDB_TYPES and _is_type(walk, token):
+        elif token.text.lower() in user_types and _is_type(walk, token):
             walk.note_type(token.text)
     if RUN_MARKER in walk.sql.text:
         for token in tokens:
@@ -45,11 +46,11 @@ def audit(walk: Walk) -> Calls:
                 walk.ledger.volatile(name, volatility.Spelling("run", computed=True))
     _add_file_times(walk)
     calls = [walk.calls[start] for start in sorted(walk.calls)]
-    calls = [(name, qualified) for name, qualified in calls if qualified or name not in rules.syntax]
+    calls = [(name, qualified) for name, qualified in calls if qualified or name not in grammar.syntax]
     unfamiliar = (
         name
         for name, qualified in calls
-        if qualified or not (name in rules.built_ins or name in rules.volatile)
+        if qualified or not (name in grammar.built_ins or name in grammar.volatile.by_name)
     )
     functions = dict.fromkeys(name for name, _ in calls) | walk.types
     return Calls(tuple(functions), tuple(dict.fromkeys(unfamiliar)))
@@ -69,7 +70,7 @@ def _is_seen(walk: Walk, start: int) -> bool:
 
 def _is_type(walk: Walk, token: Token) -> bool:
     is_name = _is_seen(walk, token.start) or token.text.lower() in walk.unplaced_names
-    return not is_name and token.token_type in walk.rules.dialect.parser_class.TYPE_TOKENS
+    return not is_name and token.token_type in walk.grammar.dialect.parser_class.TYPE_TOKENS
 
 
 def _is_syntax(walk: Walk, index: int) -> bool:
@@ -81,7 +82,7 @@ def _is_syntax(walk: Walk, index: int) -> bool:
 
 def _add_skipped_name(walk: Walk, token: Token) -> None:
     """A word that is not in the tree as a name is nearly always a keyword, but could be any name."""
-    folded = walk.rules.fold(token.text, token.token_type is T.IDENTIFIER)
+    folded = walk.grammar.fold(token.text, token.token_type is T.IDENTIFIER)
     walk.loose_names.add(walk.source_name(folded))
     name = folded.lower()
     if name in SOFT_KEYWORDS or name in walk.unplaced_names or name in volatility.WITHOUT_BRACKETS:
@@ -97,10 +98,11 @@ def _add_call(walk: Walk, index: int) -> None:
         if name in BEFORE_BRACKET or name in walk.unplaced_names:
             return
     elif (
-        name not in walk.rules.own_grammar or token.token_type in walk.rules.dialect.parser_class.TYPE_TOKENS
+        name not in walk.grammar.own_grammar
+        or token.token_type in walk.grammar.dialect.parser_class.TYPE_TOKENS
     ):
         return
     walk.calls[token.start] = (name, False)
-    spelling = None if name in walk.rules.syntax else walk.rules.volatile_call(name, 0)
+    spelling = None if name in walk.grammar.syntax else walk.grammar.volatile.of_call(name, 0)
     if spelling:
         walk.ledger.volatile(name, spelling._replace(computed=True))

@@ -61,7 +61,7 @@ class Cursor:
     def names(self) -> tuple[Name, ...]:
         names: list[Name] = []
         while not names or self.take(","):
-            if self.sql.rules.name == "postgres":
+            if self.sql.rules.statements.only:
                 self.take("only")
             names.append(self.name())
             self.take("*")

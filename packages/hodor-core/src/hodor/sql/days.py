@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from sqlglot import exp
 
+from hodor.api.sql_rules import SqlRules
 from hodor.sql.flow import Tick
 from hodor.sql.words import words
 
@@ -18,14 +19,12 @@ _FIELDS = _UNITS | words("dayofmonth dayofweek dayofyear dow doy isodow isoyear 
 _OF_THE_DATE = (_FIELDS - words("d days dd w weeks mon months mm quarters y years yy yyyy")) | words(
     "dayname last_day monthname"
 )
-_SPARK_DATE_FUNCTIONS = words(
-    "add_months date_add date_diff date_sub dateadd datediff next_day to_date trunc"
-)
 _DATE_FORMATS = {
     "strftime": re.compile(r"(?:%-?[aAbBdjmuUVwWyYG]|[-/._ ])+"),
     "to_char": re.compile(r"(?:YYYY|YY|MM|DD|IW|Q|[-/._ ])+", re.IGNORECASE),
     "date_format": re.compile(r"[yMdE\-/._ ]+"),
 }
+_BOUNDARIES = words("day days month months quarter quarters year years")
 _LONGEST_FORMAT = 24
 _WHOLE_DAYS = re.compile(r"\s*(?:[-+]?\d+\s*(?:day|week|mon|month|year)s?\s*)+", re.IGNORECASE)
 _INTEGER = re.compile(r"\s*[-+]?\d+\s*")
@@ -33,13 +32,6 @@ _INTEGER = re.compile(r"\s*[-+]?\d+\s*")
 _ZONE = re.compile(r"UTC|[A-Za-z]+(?:/[A-Za-z_-]+){1,2}")
 _TIMESTAMPS = frozenset(
     exp.DType[name] for name in ("DATETIME", "TIMESTAMP", "TIMESTAMPLTZ", "TIMESTAMPNTZ", "TIMESTAMPTZ")
-)
-
-STEP_FUNCTIONS = (
-    _OF_THE_DATE
-    | _SPARK_DATE_FUNCTIONS
-    | frozenset(_DATE_FORMATS)
-    | words("convert_timezone date_part date_trunc datepart datetrunc timestampadd timezone")
 )
 
 
@@ -72,7 +64,7 @@ class Step(NamedTuple):
         return tick._replace(stage="other")
 
 
-def cast_tick(tick: Tick, to: exp.Expr, dialect: str) -> Tick:
+def cast_tick(tick: Tick, to: exp.Expr, dates: SqlRules.Dates) -> Tick:
     kind = to.this
     if kind is exp.DType.DATE:
         return tick._replace(daily=tick.daily or tick.stage not in ("other", "reread"), as_date=True)
@@ -80,7 +72,7 @@ def cast_tick(tick: Tick, to: exp.Expr, dialect: str) -> Tick:
         return tick
     if kind not in _TIMESTAMPS or to.expressions or tick.stage in ("other", "reread"):
         return tick._replace(stage="other")
-    with_zone = kind in (exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ) or dialect == "databricks"
+    with_zone = kind in (exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ) or dates.zoned_timestamps
     if tick.stage == "text":
         return tick._replace(stage="other" if with_zone else "wall")
     if with_zone and kind is not exp.DType.TIMESTAMPNTZ:
@@ -101,11 +93,11 @@ def operator_step(node: exp.Expr) -> Step | None:
     return None
 
 
-def call_step(name: str, arguments: list[exp.Expr], dialect: str) -> Step | None:
+def call_step(name: str, arguments: list[exp.Expr], dates: SqlRules.Dates) -> Step | None:
     count = len(arguments)
     if count == 1 and name in _OF_THE_DATE:
         return Step("truncate", arguments)
-    if dialect == "databricks" and name in _SPARK_DATE_FUNCTIONS and count == (1 if name == "to_date" else 2):
+    if f"{name}/{count}" in words(dates.of_the_date):
         return Step("truncate", arguments)
     if count == 2:
         first, second = arguments
@@ -119,16 +111,11 @@ def call_step(name: str, arguments: list[exp.Expr], dialect: str) -> Step | None
             return Step("shift", [first])
     if count == 3:
         unit = arguments[0]
-        if dialect == "duckdb" and name in ("date_diff", "datediff") and _string(unit).lower() in _BOUNDARIES:
+        if name in words(dates.boundary_counters) and _string(unit).lower() in _BOUNDARIES:
             return Step("truncate", arguments[1:])
-        adds = dialect == "databricks" and name in ("date_add", "dateadd", "timestampadd")
-        if adds and _word(unit) in _UNITS:
+        if name in words(dates.unit_adders) and _word(unit) in _UNITS:
             return Step("shift", arguments[2:])
     return None
-
-
-_BOUNDARIES = words("day days month months quarter quarters year years")
-"""The units in which DuckDB's `date_diff` counts the boundaries crossed, not the time that passed."""
 
 
 def _is_date_format(function: str, text: str) -> bool:
@@ -170,7 +157,7 @@ def _is_whole_days(node: exp.Expr) -> bool:
     if isinstance(node, exp.Cast):
         return node.to.this is exp.DType.INTERVAL and bool(_WHOLE_DAYS.fullmatch(_string(node.this)))
     if isinstance(node, exp.Anonymous):
-        # DuckDB's catalog prints `interval 3 day` so.
+        # A catalog may print `interval 3 day` so.
         return node.name.lower() in ("to_days", "to_weeks", "to_months", "to_years")
     if not isinstance(node, exp.Interval) or node.this is None:
         return False

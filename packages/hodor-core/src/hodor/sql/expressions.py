@@ -13,7 +13,7 @@ from hodor.sql.flow import NOTHING, Column, Input, Origins, Peak, Rows, Tick
 from hodor.sql.scope import Scope
 from hodor.sql.tokens import Unreadable
 from hodor.sql.walk import Walk, dotted_path, start_of
-from hodor.sql.words import BUILT_IN_SCHEMAS, WIDENING
+from hodor.sql.words import WIDENING, words
 
 QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values, exp.Pivot)
 _DATE = exp.DataType(this=exp.DType.DATE)
@@ -111,7 +111,9 @@ class ExpressionWalk(Walk, ABC):
         if kind in _NILADIC:
             pending.extend(node.iter_expressions())
             name = _NILADIC[kind]
-            return self.ledger.volatile(name, self.rules.volatile.get(name) or volatility.ANY_DIALECT[name])
+            return self.ledger.volatile(
+                name, self.grammar.volatile.by_name.get(name) or volatility.ANY_DIALECT[name]
+            )
         self._other(node, scope, pending)
         return NOTHING
 
@@ -141,9 +143,9 @@ class ExpressionWalk(Walk, ABC):
         elif isinstance(node, exp.In):
             if isinstance(node.parent, exp.Pivot):
                 self.note_type(node.args.get("field"))  # An enum, whose labels become the columns.
-            if node.args.get("field") and not self.rules.first_class:
+            if node.args.get("field") and not self.grammar.knows_scopes:
                 raise Unreadable("IN is followed by a name, which may be a table's")
-        elif isinstance(node, _VARIABLES) and self.rules.name not in ("duckdb", "postgres"):
+        elif isinstance(node, _VARIABLES) and self.rules.queries.variables:
             raise Unreadable("it uses a variable or a parameter")
 
     def all_columns(self, scope: Scope) -> None:
@@ -179,8 +181,7 @@ class ExpressionWalk(Walk, ABC):
                 self.ledger.compute(self.find(self.column_name(path[length]), [source]))
         for part in () if found else path:
             self.ledger.compute(self.unqualified(part, scope))
-        if not found and self.rules.name != "databricks":
-            # It may be a name that the warehouse gives by itself, as DuckDB does to a file or a subquery.
+        if not found and self.rules.queries.names_subqueries:
             self.all_columns(scope)
         return NOTHING
 
@@ -191,13 +192,15 @@ class ExpressionWalk(Walk, ABC):
         if RUN_MARKER in text:
             self.markers_at.add(start_of(node))
             names = run_values(text)
-            is_time = len(names) == 1 and self.rules.first_class and _WHOLE_MARKER.fullmatch(text)
+            is_time = len(names) == 1 and self.rules.volatility.dates and _WHOLE_MARKER.fullmatch(text)
             spelling = volatility.Spelling("run", "text" if is_time else "other")
             return NOTHING.union(*(self.ledger.volatile(name, spelling) for name in names))
-        if self.rules.clock_literals and (clock := volatility.clock_literal(text)):
+        if self.rules.volatility.literals and (clock := volatility.clock_literal(text)):
             if isinstance(node.parent, (exp.Like, exp.ILike)):
                 return NOTHING
-            return self.ledger.volatile(clock[0], clock[1] if self.rules.first_class else _ANY_CLOCK)
+            return self.ledger.volatile(
+                clock[0], clock[1] if self.rules.volatility.dates else volatility.CLOCK
+            )
         return NOTHING
 
     def _call(
@@ -207,8 +210,8 @@ class ExpressionWalk(Walk, ABC):
         built_in = qualifier is None
         if qualifier is not None:
             schema = dotted_path(qualifier)
-            built_in = [self.note(part) for part in schema or ()] in BUILT_IN_SCHEMAS.get(self.rules.name, ())
-            if schema is None or self.rules.name == "duckdb":
+            built_in = [self.note(part) for part in schema or ()] in self.grammar.built_in_schemas
+            if schema is None or self.rules.functions.methods_and_lambdas:
                 pending.append(qualifier)  # It may be the receiver of a method.
         start = start_of(node)
         if start is None:
@@ -219,16 +222,16 @@ class ExpressionWalk(Walk, ABC):
         pending.extend(reversed(arguments))
         if name in WIDENING:
             scope.widenings += 1
-        elif name == "columns" and self.rules.name != "postgres":
+        elif name in words(self.rules.functions.column_pickers):
             self.all_columns(scope)
             # Inside another expression, the names of the new columns can spell out their table's.
             self.keeps_everything |= not isinstance(node.parent, (exp.Select, exp.Alias))
-        elif name == "alias" and self.rules.name == "duckdb":
+        elif name in words(self.rules.functions.name_revealers):
             self.keeps_everything = True
-        elif name == "identifier" and self.rules.name not in ("duckdb", "postgres"):
+        elif name == "identifier" and self.rules.queries.variables:
             self.keeps_everything = self.ledger.lost = True
             self.add_read(Read((name,), "function"), start)
-        spelling = self.rules.volatile_call(name, len(arguments))
+        spelling = self.grammar.volatile.of_call(name, len(arguments))
         if spelling is None:
             return NOTHING
         if not built_in:
@@ -249,7 +252,7 @@ class ExpressionWalk(Walk, ABC):
         if name in ("coalesce", "ifnull", "nvl") and len(arguments) == 2 and is_constant(arguments[1]):
             pending.append(arguments[1])
             return self._only_a_peak(self.value(arguments[0], scope))
-        if name in days.STEP_FUNCTIONS and (step := days.call_step(name, arguments, self.rules.name)):
+        if step := days.call_step(name, arguments, self.rules.dates):
             return self._step(step, arguments, scope, pending)
         return None
 
@@ -272,7 +275,7 @@ class ExpressionWalk(Walk, ABC):
         cast: list[Input | Tick] = []
         for origin in origins:
             if isinstance(origin, Tick):
-                cast.append(days.cast_tick(origin, to, self.rules.name))
+                cast.append(days.cast_tick(origin, to, self.rules.dates))
             elif isinstance(origin, Input):
                 cast.append(origin._replace(as_date=True) if to.this is exp.DType.DATE else origin)
             else:
@@ -301,7 +304,6 @@ class ExpressionWalk(Walk, ABC):
         return NOTHING
 
 
-_ANY_CLOCK = volatility.Spelling("clock")
 _VARIABLES = (exp.Parameter, exp.Placeholder, exp.SessionParameter)
 _STRAYS = (
     *(exp.Table, exp.From, exp.Join, exp.Lateral, exp.With, exp.Into, exp.Command, exp.QueryTransform),

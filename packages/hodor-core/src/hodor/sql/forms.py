@@ -8,8 +8,8 @@ from sqlglot.tokenizer_core import TokenType as T
 
 from hodor.model.query import Form, Name, Sent, Statement
 from hodor.sql.cursor import Cursor
-from hodor.sql.facts import QUERY_STARTS
 from hodor.sql.scripts import ROW_WRITES, classify
+from hodor.sql.summary import QUERY_STARTS
 from hodor.sql.tokens import Sql, Unreadable
 
 # What these read, they also lock or tie to something, which its owner would feel.

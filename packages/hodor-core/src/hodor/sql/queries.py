@@ -56,14 +56,16 @@ class QueryWalk(SelectWalk):
         scope = Scope(outer)
         recursive = bool(clause.args.get("recursive"))
         ctes = [(cte, self._declare_cte(cte)) for cte in clause.expressions]
-        if self.rules.name != "postgres":
+        if self.rules.queries.scopes != "standard":
             scope.later_ctes.update(named for _, named in ctes)
         elif recursive:
             scope.ctes.update(named for _, named in ctes)
         for definition, (name, cte) in ctes:
             if not recursive:
                 scope.later_ctes.pop(name, None)
-            self._define_cte(definition, name, cte, scope, recursive and self.rules.name != "postgres")
+            self._define_cte(
+                definition, name, cte, scope, recursive and self.rules.queries.scopes != "standard"
+            )
             earlier = scope.ctes.get(name, cte)
             if earlier is not cte:
                 earlier.symbol.pinned = cte.symbol.pinned = True
@@ -83,7 +85,7 @@ class QueryWalk(SelectWalk):
         while isinstance(body, exp.Subquery) and has_only(body, words("this")):
             body = body.this
         if recursive and isinstance(body, exp.Union):
-            # Only the last branch sees the CTE. Before it, DuckDB reads a table of that name.
+            # Only the last branch sees the CTE. Before it, the name is a table's.
             self._recursion[id(body)] = (name, cte)
             if any(inner.alias.lower() == name.lower() for inner in body.ctes):
                 raise Unreadable("a recursive CTE holds another of the same name")

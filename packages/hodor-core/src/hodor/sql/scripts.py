@@ -12,8 +12,8 @@ from sqlglot.tokenizer_core import TokenType as T
 
 from hodor.model.query import RUN_MARKER, Read, Statement
 from hodor.sql.cursor import Cursor
-from hodor.sql.facts import QUERY_STARTS
 from hodor.sql.reads import call_hash, is_local
+from hodor.sql.summary import QUERY_STARTS
 from hodor.sql.tokens import Sql, Unreadable
 from hodor.sql.words import BEFORE_BRACKET, words
 from hodor.sql.writes import parsed_statement
@@ -68,11 +68,11 @@ def _query(cursor: Cursor) -> Statement:
         if not {*ROW_WRITES, ";", "into", "set_config", "setseed"}.isdisjoint(cursor.words):
             return _UNKNOWN
     # sqlglot lacks some syntax, but without those words only a function can write.
-    tokens, rules = cursor.sql.tokens, cursor.sql.rules
+    tokens, grammar = cursor.sql.tokens, cursor.sql.grammar
     before_brackets = (a for a, b in pairwise(tokens) if b.token_type is T.L_PAREN)
     names = (token.text.lower() for token in before_brackets if token.token_type in (T.VAR, T.IDENTIFIER))
-    calls = tuple(dict.fromkeys(name for name in names if name not in BEFORE_BRACKET | rules.syntax))
-    unfamiliar = tuple(name for name in calls if name not in rules.built_ins)
+    calls = tuple(dict.fromkeys(name for name in names if name not in BEFORE_BRACKET | grammar.syntax))
+    unfamiliar = tuple(name for name in calls if name not in grammar.built_ins)
     return Statement("unknown", functions=calls, unfamiliar=unfamiliar, is_query=True)
 
 
@@ -86,14 +86,14 @@ def _explain(cursor: Cursor) -> Statement:
 
 
 def _checkpoint(cursor: Cursor) -> Statement:
-    is_one = cursor.sql.rules.name == "duckdb" and cursor.take("checkpoint", "force_checkpoint")
+    is_one = cursor.sql.rules.statements.pragmas and cursor.take("checkpoint", "force_checkpoint")
     return Statement("none") if is_one else _UNKNOWN
 
 
 def _pragma(cursor: Cursor) -> Statement:
     """Some pragmas are settings. Others are procedures, such as `import_database`."""
     is_switch = len(cursor.rest()) == 1 and cursor.peek().startswith(("enable_", "disable_"))
-    is_setting = cursor.sql.rules.name == "duckdb" and (is_switch or cursor.rest()[1:2] == ["="])
+    is_setting = cursor.sql.rules.statements.pragmas and (is_switch or cursor.rest()[1:2] == ["="])
     return _set(cursor) if is_setting else _checkpoint(cursor)
 
 
@@ -153,7 +153,7 @@ def _create(cursor: Cursor) -> Statement:
         return Statement("annotates", (cursor.name(),))
     if cursor.take("schema", "sequence", "statistics"):
         return _UNKNOWN if "create" in cursor.rest() else Statement("annotates")
-    if _FUNCTION.match(" ".join(cursor.words[:6])) and cursor.sql.rules.name != "postgres":
+    if _FUNCTION.match(" ".join(cursor.words[:6])) and cursor.sql.rules.statements.function_body_after:
         return _function(cursor)
     # Such a table's rows come from somewhere that the statement does not read.
     if {"location", "options", "inherits", "foreign", "external"}.intersection(_outside_brackets(cursor)):
@@ -173,7 +173,9 @@ def _function(cursor: Cursor) -> Statement:
     start = cursor.index
     cursor.skip_brackets()
     has_defaults = {":=", "=", "default"}.intersection(cursor.words[start : cursor.index])
-    has_body = cursor.take("as") if cursor.sql.rules.name == "duckdb" else cursor.skip_to("return")
+    word = cursor.sql.rules.statements.function_body_after
+    # AS must follow the parameters at once, as it could also be part of the body.
+    has_body = cursor.take(word) if word == "as" else cursor.skip_to(word)
     body = cursor.sql.part(tokens[cursor.index :])
     if has_defaults or not has_body or cursor.peek() == "table" or len(body.split(T.COMMA)) != 1:
         return _UNKNOWN
@@ -220,8 +222,7 @@ def _alter(cursor: Cursor) -> Statement:
     if cursor.take("rename to"):
         new = cursor.name()
         beside_old = (*target[: -len(new)], *new)
-        # Databricks may put a bare new name in the current schema.
-        places = (beside_old, new) if cursor.sql.rules.name == "databricks" else (beside_old,)
+        places = (beside_old, new) if cursor.sql.rules.statements.rename_moves else (beside_old,)
         return Statement("writes", tuple(dict.fromkeys((target, *places))))
     if "cascade" in cursor.rest() or cursor.peek() not in ("add", "alter", "drop", "rename"):
         return _UNKNOWN
@@ -233,11 +234,11 @@ def _alter(cursor: Cursor) -> Statement:
 
 
 def _export(cursor: Cursor, query: Statement) -> Statement:
-    """Only DuckDB's local files have versions, which a write to any file could make stale."""
+    """Only local files have versions, which a write to any file could make stale."""
     if cursor.peek() not in ("'", "stdout"):
         return _UNKNOWN
     path = cursor.sql.tokens[cursor.index].text
-    is_unversioned = cursor.sql.rules.name == "postgres" or path.lower().startswith(_OBJECT_STORES)
+    is_unversioned = cursor.sql.rules.queries.paths == "none" or path.lower().startswith(_OBJECT_STORES)
     return query if is_unversioned else _UNKNOWN
 
 
@@ -255,7 +256,7 @@ def _copy(cursor: Cursor) -> Statement:
         return _UNKNOWN
     sql, path = cursor.sql, cursor.sql.tokens[cursor.index].text
     call = call_hash(sql, cursor.index, len(sql.tokens) - 1)
-    is_file = sql.rules.name == "duckdb" and is_local(path) and RUN_MARKER not in path
+    is_file = sql.rules.queries.paths == "local" and is_local(path) and RUN_MARKER not in path
     read = Read((path,), "files", call) if is_file else Read(("copy",), "function", call)
     return Statement("writes", (target,), (read,))
 

@@ -31,7 +31,7 @@ def canonical_form(walk: Walk) -> str:
         frozen = _unnamed_expressions(sql.tokens) if walk.derives_names else set()
     replaced = _replacements(walk, frozen)
     # Elsewhere a column's name can be the very text of its expression, spaces and all.
-    spaced = frozen if not walk.rules.first_class else set()
+    spaced = frozen if not walk.grammar.knows_scopes else set()
     text, pieces = sql.text, []
     end, previous = sql.offset, None
     for index, token in enumerate(sql.tokens):
@@ -84,7 +84,7 @@ def _is_keyword(walk: Walk, index: int) -> bool:
     if walk.keeps_case or token.token_type in _AS_WRITTEN or token.start in walk.names_at:
         return False
     if token.start in walk.calls or token.start in walk.table_calls:
-        return word.isascii() and (walk.rules.first_class or word in walk.rules.built_ins)
+        return word.isascii() and (walk.grammar.knows_scopes or word in walk.grammar.built_ins)
     if word in walk.unplaced_names or not word.isascii():
         return False
     if token.token_type is T.VAR and word not in SOFT_KEYWORDS:
@@ -95,7 +95,7 @@ def _is_keyword(walk: Walk, index: int) -> bool:
 
 def _is_printed_in_one_case(walk: Walk, token: Token) -> bool:
     """Whether a column named after its expression gets the same name however this token is written."""
-    return walk.rules.name in ("duckdb", "postgres") and token.text.lower() in _COMMON_AGGREGATES
+    return walk.rules.queries.folds_calls and token.text.lower() in _COMMON_AGGREGATES
 
 
 def _replacements(walk: Walk, frozen: set[int]) -> dict[int, str]:

@@ -14,7 +14,7 @@ from hodor.sql.reads import call_hash, function_read, named_read
 from hodor.sql.scope import Scope, Source, Symbol
 from hodor.sql.tokens import Unreadable
 from hodor.sql.walk import dotted_path, start_of
-from hodor.sql.words import BUILT_IN_SCHEMAS, words
+from hodor.sql.words import words
 
 AROUND_A_SOURCE = words("alias joins laterals pivots sample")
 _TABLE_ARGS = AROUND_A_SOURCE | words("this db catalog rows_from")
@@ -173,7 +173,7 @@ class SourceWalk(ExpressionWalk):
         return source
 
     def _check_spelling(self, index: int, path: Name) -> None:
-        if self.rules.name == "duckdb" and self.spellings.setdefault(index, path) != path:
+        if self.rules.folding.quoted_too and self.spellings.setdefault(index, path) != path:
             raise Unreadable(
                 "two of its tables have names that differ only in the case of an accented letter"
             )
@@ -192,9 +192,9 @@ class SourceWalk(ExpressionWalk):
             return Rows([Rest(self.add_read(Read((node.key,), "function"), start or 0))])
         name, first = node.name.lower(), self.token_at[start]
         self.table_calls.add(start)
-        built_in = not schema or schema in BUILT_IN_SCHEMAS.get(self.rules.name, ())
+        built_in = not schema or schema in self.grammar.built_in_schemas
         rows = unknown_rows()
-        if not built_in or name not in self.rules.generators:
+        if not built_in or name not in words(self.rules.functions.generators):
             call = call_hash(self.sql, first - 2 * len(schema), self.sql.closing(first + 1))
             plain = Read((name,), "function", call)
             read = function_read(self.rules, name, node.expressions, call) if built_in else plain
@@ -214,7 +214,7 @@ class SourceWalk(ExpressionWalk):
         if isinstance(alias.this, exp.Identifier):
             source.symbol = symbol = self.declare(alias.this)
             symbol.alias_at = start_of(alias.this)
-            # Postgres names a function's only column after the alias.
+            # A function's only column may be named after the alias.
             symbol.pinned |= is_function and not columns
 
     def declare(self, identifier: exp.Expr) -> Symbol:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from dataclasses import dataclass
 
@@ -11,7 +10,8 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
 
-from hodor.sql.dialects import Rules
+from hodor.api.sql_rules import SqlRules
+from hodor.sql.grammar import Grammar
 
 MAX_CHARACTERS = 1_000_000
 MAX_TOKENS = 150_000
@@ -26,7 +26,7 @@ _NODES_PER_TOKEN = 20
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _INVISIBLE = re.compile(r"[\u200b\u2060\ufeff]")
-"""DuckDB takes these for spaces, and sqlglot for letters."""
+"""sqlglot takes these for letters."""
 OPENING = frozenset({T.L_PAREN, T.L_BRACKET, T.L_BRACE})
 CLOSING = frozenset({T.R_PAREN, T.R_BRACKET, T.R_BRACE})
 STRINGS = frozenset(kind for kind in T if kind.name.endswith("STRING"))
@@ -41,22 +41,22 @@ class Unreadable(Exception):
     """The SQL cannot be analysed. The message says why, and quotes none of it."""
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
-
-
 @dataclass(frozen=True)
 class Sql:
     """Some or all of the tokens of a text."""
 
     text: str
     tokens: list[Token]
-    rules: Rules
+    grammar: Grammar
     offset: int = 0
     """Where the query starts, if a header comes before it."""
 
+    @property
+    def rules(self) -> SqlRules:
+        return self.grammar.rules
+
     def part(self, tokens: list[Token]) -> Sql:
-        return Sql(self.text, tokens, self.rules)
+        return Sql(self.text, tokens, self.grammar)
 
     def written(self, token: Token) -> str:
         return self.text[token.start : token.end + 1]
@@ -85,21 +85,21 @@ class Sql:
         return [self.part(part) for part in parts if part]
 
 
-def tokenize(text: str, rules: Rules) -> Sql:
+def tokenize(text: str, grammar: Grammar) -> Sql:
     if len(text) > MAX_CHARACTERS:
         raise Unreadable(f"it is longer than {MAX_CHARACTERS:,} characters")
     if "\0" in text or (not text.isascii() and _SURROGATE.search(text)):
         raise Unreadable("it holds a NUL character, or is not valid Unicode")
     try:
-        tokens = rules.tokenizer(rules.dialect).tokenize(text)
+        tokens = grammar.tokenizer(grammar.dialect).tokenize(text)
     except TokenError:
         raise Unreadable("a string, quoted name or comment is malformed") from None
     if len(tokens) > MAX_TOKENS:
         raise Unreadable(f"it has more than {MAX_TOKENS:,} tokens")
-    if rules.name == "duckdb" and (spaced := _with_visible_spaces(text, tokens)) != text:
-        return tokenize(spaced, rules)
+    if grammar.rules.queries.invisible_spaces and (spaced := _with_visible_spaces(text, tokens)) != text:
+        return tokenize(spaced, grammar)
     # A hint stays in the text between tokens, like a comment that counts.
-    return Sql(text, [t for t in tokens if t.token_type is not T.HINT] if "/*+" in text else tokens, rules)
+    return Sql(text, [t for t in tokens if t.token_type is not T.HINT] if "/*+" in text else tokens, grammar)
 
 
 def _with_visible_spaces(text: str, tokens: list[Token]) -> str:
@@ -119,7 +119,7 @@ def parse(sql: Sql) -> exp.Expr:
         raise Unreadable("it uses pipe syntax, which sqlglot rewrites into other SQL")
     _check_nesting(sql)
     _mark_calls(sql)
-    parser = sql.rules.dialect.parser(max_nodes=_NODES_PER_TOKEN * len(sql.tokens) + 1000)
+    parser = sql.grammar.dialect.parser(max_nodes=_NODES_PER_TOKEN * len(sql.tokens) + 1000)
     try:
         trees = [tree for tree in parser.parse(_without_lambda_brackets(sql), sql.text) if tree is not None]
     except ParseError as error:
@@ -133,8 +133,8 @@ def parse(sql: Sql) -> exp.Expr:
 
 
 def _without_lambda_brackets(sql: Sql) -> list[Token]:
-    """DuckDB's catalog prints `f(l, (lambda x: x))`, which sqlglot cannot parse."""
-    if "(lambda " not in sql.text or sql.rules.name != "duckdb":
+    """A catalog may print `f(l, (lambda x: x))`, which sqlglot cannot parse."""
+    if "(lambda " not in sql.text or not sql.rules.functions.methods_and_lambdas:
         return sql.tokens
     dropped = set()
     for index, token in enumerate(sql.tokens[1:], 1):
@@ -148,7 +148,7 @@ def _mark_calls(sql: Sql) -> None:
 
     A comment on the closing bracket is its way to ask for that. The user's comments could steer it too.
     """
-    built_ins = sql.rules.built_ins
+    built_ins = sql.grammar.built_ins
     is_call: list[bool] = []
     word = ""
     for token in sql.tokens:
@@ -168,7 +168,7 @@ def _check_nesting(sql: Sql) -> None:
     # What may still be open: outside these brackets; until the next AND; the next comma; an ON.
     outside = operators = assignments = joins = 0
     previous, word = T.SEMICOLON, ""
-    types = sql.rules.dialect.parser_class.TYPE_TOKENS
+    types = sql.grammar.dialect.parser_class.TYPE_TOKENS
     for token in sql.tokens:
         kind = token.token_type
         if kind is T.VAR:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal, NamedTuple
 
+from hodor.api.sql_rules import SqlRules
 from hodor.sql.words import words
 
 Stage = Literal["instant", "wall", "shifted", "reread", "text", "other"]
@@ -16,94 +17,50 @@ class Spelling(NamedTuple):
     stage: Stage = "other"
     daily: bool = False
     computed: bool = False
-    max_arguments: int | None = None
-    """With more arguments than this, the function is not volatile."""
-
-
-def _spell(spelling: Spelling, names: str) -> dict[str, Spelling]:
-    return dict.fromkeys(words(names), spelling)
 
 
 INSTANT = Spelling("clock", "instant")
 DATE = Spelling("clock", daily=True)
+CLOCK = Spelling("clock")
 RANDOM = Spelling("random", computed=True)
-_WALL = Spelling("clock", "wall")
-_TIME = Spelling("clock")
-_USER = Spelling("user")
 
-# What the engine cannot give a version counts as random: settings, variables, the session's own state.
-_COMMON = {
-    **_spell(INSTANT, "current_timestamp now"),
-    **_spell(_WALL, "localtimestamp"),
-    **_spell(_TIME, "current_time localtime"),
-    **_spell(DATE, "current_date"),
-    **_spell(_USER, "current_user session_user user"),
-    **_spell(RANDOM, "current_catalog current_database current_schema random"),
-}
 
-DUCKDB = {
-    **_COMMON,
-    **_spell(INSTANT, "get_current_timestamp transaction_timestamp"),
-    **_spell(INSTANT, "pg_conf_load_time pg_postmaster_start_time"),
-    **_spell(_WALL, "current_localtimestamp"),
-    **_spell(_TIME, "current_localtime get_current_time"),
-    **_spell(DATE, "today"),
-    **_spell(_USER, "current_role"),
-    "age": Spelling("clock", computed=True, max_arguments=1),
-    "ago": Spelling("clock", computed=True),
-    **_spell(
-        RANDOM,
-        """current_connection_id current_query current_query_id current_schemas current_setting
-        current_transaction_id currval gen_random_uuid getenv getvariable in_search_path nextval setseed
-        setval txid_current uuid uuidv4 uuidv7""",
-    ),
-}
+class Spellings:
+    """The volatile functions of one warehouse."""
 
-POSTGRES = {
-    **_COMMON,
-    **_spell(INSTANT, "clock_timestamp statement_timestamp transaction_timestamp"),
-    **_spell(_TIME, "timeofday"),
-    **_spell(_USER, "current_role getpgusername system_user"),
-    "age": Spelling("clock", daily=True, computed=True, max_arguments=1),
-    **_spell(
-        RANDOM,
-        """array_sample array_shuffle col_description current_query current_schemas current_setting currval
-        database_to_xml dblink gen_random_bytes gen_random_uuid gen_salt inet_client_addr inet_client_port
-        inet_server_addr lastval nextval obj_description query_to_xml random_normal schema_to_xml set_config
-        setseed setval table_to_xml table_to_xml_and_xmlschema to_regclass txid_current txid_current_snapshot
-        uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4 uuidv4 uuidv7""",
-    ),
-}
+    def __init__(self, listed: SqlRules.Volatility) -> None:
+        self.by_name: dict[str, Spelling] = {}
+        self._fewer_than: dict[str, int] = {}
+        self._by_prefix: dict[str, Spelling] = {}
+        self._stable = words(listed.stable)
+        for names, spelling in (
+            (listed.instants, INSTANT),
+            (listed.local_times, Spelling("clock", "wall")),
+            (listed.dates, DATE),
+            (listed.from_date, DATE._replace(computed=True)),
+            (listed.from_clock, CLOCK._replace(computed=True)),
+            (listed.clocks, CLOCK),
+            (listed.users, Spelling("user")),
+            (listed.random, RANDOM),
+        ):
+            for name, _, limit in (word.partition("<") for word in names.split()):
+                if name.endswith("*"):
+                    self._by_prefix.setdefault(name[:-1], spelling)
+                elif name not in self.by_name:
+                    self.by_name[name] = spelling
+                    if limit:
+                        self._fewer_than[name] = int(limit)
 
-DATABRICKS = {
-    **_COMMON,
-    **_spell(INSTANT, "getdate"),
-    **_spell(DATE, "curdate"),
-    "unix_timestamp": Spelling("clock", max_arguments=0),
-    **_spell(
-        RANDOM,
-        """aes_encrypt current_metastore current_path current_recipient current_timezone current_version
-        http_request input_file_block_length input_file_block_start input_file_name is_account_group_member
-        is_member java_method monotonically_increasing_id rand randn randstr reflect secret shuffle
-        spark_partition_id try_reflect try_secret uniform uuid vector_search""",
-    ),
-}
+    def of_call(self, name: str, arguments: int) -> Spelling | None:
+        if name in self.by_name:
+            return self.by_name[name] if arguments < self._fewer_than.get(name, arguments + 1) else None
+        for prefix, spelling in self._by_prefix.items():
+            if name.startswith(prefix) and name not in self._stable:
+                return spelling
+        return None
 
-ANY_DIALECT = {
-    name: spelling._replace(stage="other", daily=False)
-    for name, spelling in {
-        **DUCKDB,
-        **POSTGRES,
-        **DATABRICKS,
-        **_spell(
-            _TIME,
-            """current_datetime curtime getutcdate now64 sysdate sysdatetime sysdatetimeoffset systimestamp
-            sysutcdatetime utc_date utc_time utc_timestamp yesterday""",
-        ),
-        **_spell(RANDOM, "generate_uuid generateuuidv4 newid normal seq1 seq2 seq4 seq8 uuid_string"),
-    }.items()
-}
-"""Where the day of another warehouse turns over is not known, so nothing is daily."""
+
+ANY_DIALECT = Spellings(SqlRules.Volatility()).by_name
 
 WITHOUT_BRACKETS = words("""
     current_catalog current_date current_datetime current_role current_schema current_time current_timestamp
@@ -118,12 +75,12 @@ _LONGEST_TIME = 80
 
 
 def clock_literal(text: str) -> tuple[str, Spelling] | None:
-    """The name and meaning of a string, such as `'today'`, that Postgres and Spark can read as a time."""
+    """The name and meaning of a string, such as `'today'`, that some warehouses can read as a time."""
     text = text.strip()
     found = _DAY_WORD.findall(text) if len(text) <= _LONGEST_TIME else None
     if not found or not _REST_OF_A_TIME.fullmatch(_DAY_WORD.sub("", text)):
         return None
     name = found[0].lower()
     if name != text.lower():
-        return name, _TIME
+        return name, CLOCK
     return name, INSTANT if name == "now" else DATE

@@ -13,6 +13,7 @@ from hodor.sql import volatility
 from hodor.sql.flow import NOTHING, Ledger, Origins
 from hodor.sql.scope import Scope, Source, Span, Symbol
 from hodor.sql.tokens import Sql, Unreadable
+from hodor.sql.words import words
 
 _NUMBERED_DUPLICATE = re.compile(r"(.+)[_:]\d+")
 
@@ -46,7 +47,7 @@ def dotted_path(node: exp.Expr) -> list[exp.Expr] | None:
 class Walk:
     def __init__(self, sql: Sql) -> None:
         self.sql = sql
-        self.rules = sql.rules
+        self.grammar, self.rules = sql.grammar, sql.rules
         self.ledger = Ledger()
         self.token_at = {token.start: index for index, token in enumerate(sql.tokens)}
         self.reads: dict[Read, int] = {}
@@ -74,10 +75,10 @@ class Walk:
         self.cte_symbols: list[Symbol] = []
         self.derives_names = False
         """Some column is named after the text of its expression."""
-        self.keeps_aliases = not self.rules.first_class or "/*+" in sql.text
+        self.keeps_aliases = not self.grammar.knows_scopes or "/*+" in sql.text
         self.keeps_case = False
         self.keeps_everything = False
-        self._names_are_exact = self.rules.first_class
+        self._names_are_exact = self.grammar.knows_scopes
 
     def add_read(self, read: Read, start: int) -> int:
         index = self.reads.setdefault(read, len(self.reads))
@@ -98,11 +99,11 @@ class Walk:
         if start is None:
             self.unplaced_names.add(name.lower())
         self.names_at.add(start)
-        return self.rules.fold(name, bool(identifier.args.get("quoted")))
+        return self.grammar.fold(name, bool(identifier.args.get("quoted")))
 
     def note_type(self, name: exp.Expr | str | None) -> None:
         """Record the use of a type whose definition the catalog has to give."""
-        if self.rules.name != "duckdb" or not name:
+        if self.rules.functions.user_types is None or not name:
             return
         bare = name.rpartition(".")[2] if isinstance(name, str) else name.name
         if bare:
@@ -116,7 +117,7 @@ class Walk:
         return name
 
     def source_name(self, folded: str) -> str:
-        return folded if self.rules.first_class else folded.lower()
+        return folded if self.grammar.knows_scopes else folded.lower()
 
     def span(self, parts: Sequence[exp.Expr]) -> Span:
         first, last = start_of(parts[0]), start_of(parts[-1])
@@ -130,7 +131,7 @@ class Walk:
 
     def qualifier(self, parts: Sequence[exp.Expr], path: Name, scope: Scope) -> list[tuple[Source, int]]:
         """The sources that the start of a path may name. `path` holds all of `parts` but the last."""
-        path = path if self.rules.first_class else tuple(part.lower() for part in path)
+        path = path if self.grammar.knows_scopes else tuple(part.lower() for part in path)
         found = scope.qualified(path)
         for source, length in found:
             if source.symbol is not None:
@@ -164,13 +165,13 @@ class Walk:
         self.loose_names.add(self.source_name(folded))
         origins = self.unqualified(folded, scope)
         name = folded.lower()
-        # DuckDB's name for a subquery without an alias, here standing for its whole row.
+        # A name that is given to a subquery without an alias, here standing for its whole row.
         self.ledger.lost |= name.startswith("unnamed_subquery")
-        # DuckDB and Spark fall back on these functions even for a quoted name.
-        if name in volatility.WITHOUT_BRACKETS and name in self.rules.volatile:
-            is_column = self.rules.name == "postgres" and identifier.args.get("quoted")
+        # A lenient warehouse falls back on these functions even for a quoted name.
+        if name in volatility.WITHOUT_BRACKETS and name in self.grammar.volatile.by_name:
+            is_column = self.rules.queries.scopes == "standard" and identifier.args.get("quoted")
             if not is_column:
-                origins |= self.ledger.volatile(name, self.rules.volatile[name])
+                origins |= self.ledger.volatile(name, self.grammar.volatile.by_name[name])
         return origins
 
     def unqualified(self, folded: str, scope: Scope, whole_rows: bool = True) -> Origins:
@@ -190,16 +191,15 @@ class Walk:
         return origins
 
     def _system_column(self, name: str) -> None:
-        if name in self.rules.system_columns:
+        if name in words(self.rules.volatility.system_columns):
             self.ledger.volatile(name, volatility.RANDOM)
 
     def find(self, name: str, sources: list[Source]) -> Origins:
         origins = NOTHING.union(*[source.rows.find(name) for source in sources])
         self.ledger.spend(len(sources) + len(origins))
-        if name == "rowid" and self.rules.name == "duckdb" and any(s.read is not None for s in sources):
+        if name in words(self.rules.volatility.row_ids) and any(s.read is not None for s in sources):
             self.ledger.volatile(name, volatility.RANDOM)
-        # DuckDB calls the second of two columns named `a` `a_1`, in subqueries and in new tables.
-        if name[-1:].isdigit() and self.rules.name == "duckdb":
+        if name[-1:].isdigit() and self.rules.queries.numbers_duplicates:
             duplicate = _NUMBERED_DUPLICATE.fullmatch(name)
             if duplicate:
                 origins |= self.find(self.column_name(duplicate[1]), sources)

@@ -177,7 +177,7 @@ def _outputs(
             same |= {column.lower() for column in columns} - changed
             other |= changed & same
         else:
-            # Of two columns with one name, DuckDB renames the later.
+            # Of two columns with one name, the later may be renamed.
             after_other_star = True
     return frozenset(same - other)
 

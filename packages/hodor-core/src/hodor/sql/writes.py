@@ -76,8 +76,8 @@ def parsed_statement(sql: Sql, otherwise: Literal["none", "session", "defines"] 
     sets = not _SESSION_FUNCTIONS.isdisjoint(calls.functions)
     if sets and walk.targets:
         raise Unreadable("it both writes and changes the session")
-    # A hook uses `rowid` to single out rows, as when it deletes duplicates.
-    uses = (use for use in walk.ledger.volatiles() if use.name != "rowid")
+    # A hook uses a row id to single out rows, as when it deletes duplicates.
+    uses = (use for use in walk.ledger.volatiles() if use.name not in words(sql.rules.volatility.row_ids))
     volatile = (Volatile(use.name, use.kind, use.daily, use.zone) for use in uses)
     return Statement(
         effect="writes" if walk.targets else "session" if sets else otherwise,

@@ -15,6 +15,7 @@ from hodor import (
     Probe,
     Relation,
     RelationState,
+    SqlRules,
     SupportsClone,
     SupportsDigest,
     SupportsFunctions,
@@ -23,6 +24,8 @@ from hodor import (
     View,
     Warehouse,
 )
+from hodor.model.names import Names, rules_of
+from hodor.sql import analyse_query
 
 Sql = Callable[..., None]
 Name = Callable[[str], Relation]
@@ -111,6 +114,28 @@ class ProbeContract:
         assert abs(first.now_ms - time.time() * 1000) < 600_000
         assert first.database and probe.dialect and probe.default_store and probe.batch_size > 0
         assert (first.settings, first.search_path) == (second.settings, second.search_path)
+
+    def test_sql_rules_fit_the_probe(self, probe: Probe) -> None:
+        rules = self._own_rules(probe)
+        query = analyse_query(f"select {self.volatile_function}() as a from t", rules)
+        assert not query.unreadable
+        assert query.volatile or query.unfamiliar, "sql_rules must list the volatile built-ins"
+
+    def test_sql_rules_fold_names_as_the_warehouse_does(
+        self, probe: Probe, warehouse: Warehouse, name: Name
+    ) -> None:
+        rules = self._own_rules(probe)
+        unquoted = f"{warehouse.quote(*name('t')[:2])}.MixedCase"
+        warehouse.query(self.create_table.format(t=unquoted, query=ROWS))
+        (read,) = analyse_query(f"select * from {unquoted}", rules).reads
+        (relation,) = Names(rules, probe.environment()).meanings(read.name)
+        assert isinstance(_state(probe, relation), Table)
+
+    def _own_rules(self, probe: Probe) -> SqlRules:
+        rules = rules_of(probe)
+        if rules != getattr(probe, "sql_rules", None):
+            pytest.skip(f"the probe has no sql_rules for the dialect {probe.dialect}")
+        return rules
 
     def test_an_untouched_table_keeps_its_version(
         self, probe: Probe, table: Relation, sql: Sql, name: Name

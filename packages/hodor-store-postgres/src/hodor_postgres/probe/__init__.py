@@ -11,10 +11,12 @@ from hodor_postgres.probe.environment import read_environment
 from hodor_postgres.probe.functions import read_functions
 from hodor_postgres.probe.reader import Reader
 from hodor_postgres.probe.relations import read_digest, read_state
+from hodor_postgres.sql_rules import SQL_RULES
 
 
 class PostgresProbe:
     dialect = "postgres"
+    sql_rules = SQL_RULES
     default_store = "postgres"
     # A version costs a scan and a round trip little: each table gets the whole time limit, and no node
     # waits for a large table that it does not read.

@@ -1,4 +1,4 @@
-"""Puts together the facts of one query."""
+"""Walks one query, and sums up what was found as a `Query`."""
 
 from __future__ import annotations
 
@@ -7,20 +7,21 @@ from typing import Literal
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType as T
 
+from hodor.model.hashing import text_digest
 from hodor.model.query import Query
 from hodor.sql.audit import audit
 from hodor.sql.flow import Rows
 from hodor.sql.queries import QueryWalk
 from hodor.sql.scope import Scope
 from hodor.sql.shape import canonical_form
-from hodor.sql.tokens import Sql, Unreadable, digest, parse
+from hodor.sql.tokens import Sql, Unreadable, parse
 from hodor.sql.words import words
 
 QUERY_STARTS = words("( from pivot pivot_longer pivot_wider select table unpivot values with")
 _BEFORE_VIEW = words("create or replace temp temporary materialized")
 
 
-def query_facts(sql: Sql) -> Query:
+def summarise(sql: Sql) -> Query:
     sql, columns = _without_view_header(sql)
     if not sql.tokens:
         raise Unreadable("it is empty")
@@ -35,14 +36,14 @@ def query_facts(sql: Sql) -> Query:
     ledger = walk.ledger
     ledger.output(rows)
     calls = audit(walk)
-    if sql.rules.name == "duckdb" and (calls.unfamiliar or any(r.kind == "function" for r in walk.reads)):
+    if sql.rules.functions.macros and (calls.unfamiliar or any(r.kind == "function" for r in walk.reads)):
         # A table's name in a macro's body means the caller's CTE, if that has one of the name.
         for symbol in walk.cte_symbols:
             symbol.pinned = True
     order = walk.read_order()
     header = [column.name for column in columns]
     return Query(
-        shape=digest(f"{sql.rules.name}{header!r}{canonical_form(walk)}"),
+        shape=text_digest(f"{sql.rules.dialect}{header!r}{canonical_form(walk)}"),
         reads=walk.ordered_reads(),
         functions=calls.functions,
         unfamiliar=calls.unfamiliar,
@@ -83,4 +84,4 @@ def _without_view_header(sql: Sql) -> tuple[Sql, list[exp.Expr]]:
         index += 1
     if index == len(tokens):
         raise Unreadable("it is not a query")
-    return Sql(sql.text, tokens[index + 1 :], sql.rules, tokens[index].end + 1), columns
+    return Sql(sql.text, tokens[index + 1 :], sql.grammar, tokens[index].end + 1), columns
