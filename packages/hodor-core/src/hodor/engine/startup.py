@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from hodor.api.protocols import BusyError, Probe, Store, Warehouse
+from hodor.api.sql_rules import SqlRules
 from hodor.api.values import Environment, HodorError, Record, Scope
 from hodor.calls.errors import describe
 from hodor.calls.workers import Pending, Workers
@@ -45,6 +46,8 @@ class Setup:
     interrupt_queries: Callable[[], None]
     warn: Callable[[str], None]
     scrub: Callable[[str], str]
+    rules: SqlRules | None = None
+    """Needed only if they are not the probe's own."""
     abandon_thread: Callable[[threading.Thread], None] = lambda thread: None
     clock: Callable[[threading.Thread], float] = lambda thread: time.monotonic()
     """For each thread, the time that counts against the timeout."""
@@ -69,7 +72,7 @@ class Startup:
         self._looking: Pending[tuple[Environment, Graph, Catalog]] | None = None
         self.store: Store | None = None
         self._history: History | None = None
-        self.rules = rules_of(setup.probe)
+        self.rules = setup.rules or rules_of(setup.probe)
         self.analysis = Analysis(self.rules)
 
     def begin_reading(self, *, prefetch: bool) -> None:

@@ -12,12 +12,13 @@ from typing import Any
 from dbt.clients.jinja import get_rendered
 from dbt.context.providers import RuntimeProvider, SourceContext
 
-from hodor.api.values import Environment, HodorError, Relation
+from hodor.api.values import HodorError, Relation
 from hodor.dbt.describe.nodes import Nodes
 from hodor.dbt.describe.relations import Relations
 from hodor.dbt.describe.run_values import RunValues
 from hodor.dbt.render.dry import WouldQuery, dry, is_loaded_by_plugin, pretending
 from hodor.dbt.render.previews import Previews
+from hodor.model.names import Names
 from hodor.model.node import LoadedAt, Node
 
 
@@ -26,15 +27,15 @@ class ManifestGraph:
         self,
         task: Any,
         adapter: Any,
-        environment: Environment,
+        names: Names,
         run_values: RunValues,
         warn: Callable[[str, str], None],
     ) -> None:
         self._config, self._manifest, self._adapter = task.config, task.manifest, adapter
         self.selected: set[str] = {node.unique_id for node in task._flattened_nodes}
         self.selected |= getattr(task, "selected_unit_tests", set())
-        self.relations = Relations(task, adapter, environment, self.selected)
-        self.nodes = Nodes(task, self.relations, run_values, environment.default_strategy, warn)
+        self.relations = Relations(task, adapter, names, self.selected)
+        self.nodes = Nodes(task, self.relations, run_values, names.environment.default_strategy, warn)
         self.previews = Previews(task.config, task.manifest, task.compiler.selected_node_ids)
         self._depths: Mapping[str, int] = getattr(task.job_queue, "_scores", {})
 

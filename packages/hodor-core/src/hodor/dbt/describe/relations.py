@@ -4,31 +4,27 @@ from __future__ import annotations
 
 from typing import Any
 
-from hodor.api.values import Environment, Relation
+from hodor.api.values import Relation
 from hodor.dbt.describe.marks import mark_of
+from hodor.model.names import Names
 from hodor.model.node import Parent
 
 
 class Relations:
-    def __init__(self, task: Any, adapter: Any, environment: Environment, selected: set[str]) -> None:
+    def __init__(self, task: Any, adapter: Any, names: Names, selected: set[str]) -> None:
         self._args, self._manifest, self._adapter = task.args, task.manifest, adapter
-        self._environment, self._selected = environment, selected
+        self._names, self._selected = names, selected
         self._parents: dict[str, Parent] = {}
         self.deferred_owners: dict[Relation, str] = {}
 
     def of(self, node: Any) -> Relation:
         """For a node, a source or a deferred relation. Unlike dbt's own, this never loads a source."""
-        environment = self._environment
-        parts = (node.database or environment.database, node.schema, node.identifier)
-        if not environment.case_sensitive:
-            return Relation(*(part.lower() for part in parts))
-        rendered = node.relation_name or ""
-        unquoted = rendered.split(".")
-        return Relation(*(part.lower() if part in unquoted else part for part in parts))
+        parts = (node.database or self._names.environment.database, node.schema, node.identifier)
+        return self._names.relation(parts, node.relation_name or "")
 
     def spelled(self, node: Any) -> Relation:
         folded = self.of(node)
-        if self._environment.case_sensitive:
+        if self._names.environment.case_sensitive:
             return folded
         return Relation(node.database or folded.database, node.schema, node.identifier)
 
