@@ -2,13 +2,6 @@
 
 from pathlib import Path
 
-import pytest
+from tests.support.cases import suites_as_tests
 
-from tests.support import twin
-
-SUITES = sorted((Path(__file__).parent / "suites").glob("*.yml"))
-
-
-@pytest.mark.parametrize("path", SUITES, ids=lambda path: path.stem)
-def test_suite(path, tmp_path):
-    twin.assert_passes(path, tmp_path)
+globals().update(suites_as_tests(Path(__file__).parent / "suites"))

@@ -2,8 +2,8 @@
 # dbt-duckdb has no SQL for dbt's functions, so a macro supplies it.
 project:
   vars: {listed: [n]}
-  on-run-start: ["{{ at_start() }}"]
-  on-run-end: ["{{ at_end() }}"]
+  on-run-start: ["{{ at_start() if at_start is defined }}"]
+  on-run-end: ["{{ at_end() if at_end is defined }}"]
 rounds:
   - dbt: build
     files:
@@ -22,6 +22,7 @@ rounds:
   - dbt: retry
 cases:
   run_hooks:
+    needs: [graph_read, beside_a_ref]
     1:
       files:
         macros/CASE.sql: >-

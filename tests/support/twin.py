@@ -11,6 +11,7 @@ A suite is one project, so that its cases share each start of dbt:
                            (node: action or reason) and `says` (text in hodor's output). `errors: true` lets
                            a node error.
     cases.NAME.compare     false where the case is meant to differ from plain dbt
+    cases.NAME.needs       other cases whose nodes it uses, and which are therefore played with it
 
 CASE stands for the case's name. Sources called as source('raw', 'x') are declared. Columns that end in
 _stamp, and a snapshot's own, are compared only for null.
@@ -79,11 +80,6 @@ class PostgresSide(DuckDBSide):
         }
 
 
-def assert_passes(path, folder):
-    faults = play(load(path), folder)
-    assert not faults, "\n".join(f"{case}: {text}" for case, texts in faults.items() for text in texts)
-
-
 def load(path):
     suite = yaml.safe_load(path.read_text())
     suite["cases"] = {
@@ -92,9 +88,11 @@ def load(path):
     return suite
 
 
-def play(suite, folder):
-    """What went wrong, by case. The key None holds what belongs to no case."""
-    cases, faults = suite["cases"], defaultdict(list)
+def play(suite, folder, chosen):
+    """What went wrong, by chosen case. The key None holds what belongs to none of them."""
+    played = {*chosen, *(other for name in chosen for other in suite["cases"][name].get("needs", ()))}
+    cases = {name: case for name, case in suite["cases"].items() if name in played}
+    faults = defaultdict(list)
     side = PostgresSide if suite.get("warehouse") == "postgres" else DuckDBSide
     plain, hodor = side(folder / "plain", suite, "off"), side(folder / "hodor", suite, "on")
 
@@ -105,7 +103,9 @@ def play(suite, folder):
         steps = {name: case.get(str(number), {}) for name, case in cases.items()}
         theirs = _run(plain, round_.get("plain_dbt", round_["dbt"]), round_, steps.values())
         ours = _run(hodor, round_["dbt"], round_, steps.values())
-        assert ours.results and theirs.results, ours.output
+        # A later round may select, or retry, only nodes of cases that are left out.
+        idle = number > 1 and cases != suite["cases"] and (theirs.exit_code == 0 or round_["dbt"] == "retry")
+        assert idle or (ours.results and theirs.results), ours.output
         found = [(None, warning) for warning in ours.warnings]
         differing = _differences(_outcomes(theirs), _outcomes(ours))
         differing += _differences(plain.contents(), hodor.contents())
@@ -123,7 +123,7 @@ def play(suite, folder):
             if row["status"] == "error" and not steps.get(owner(node), {}).get("errors"):
                 found.append((owner(node), f"{node} errors in plain dbt: {row['message']}"))
         for case, text in found:
-            faults[case].append(f"round {number}: {text}")
+            faults[case if case in chosen else None].append(f"round {number}: {text}")
     return faults
 
 
