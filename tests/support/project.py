@@ -1,6 +1,7 @@
 """A dbt project in a folder, to write files into and run commands in."""
 
 import json
+import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,6 +84,13 @@ class Project:
 
     def hodor(self, command, **env):
         return self.start(command, "dbt-hodor", **env).finish()
+
+    def json(self, command, **env):
+        """The object that a `dbt-hodor` command prints, apart from its notes and warnings."""
+        output = self.hodor(f"{command} --json", **env).output
+        start = re.search(r"^\{", output, re.MULTILINE)
+        assert start, output
+        return json.JSONDecoder().raw_decode(output, start.start())[0]
 
     def sql(self, statement, file="wh.duckdb"):
         """Run SQL on one of the project's DuckDB files."""

@@ -1,0 +1,28 @@
+CREATE SCHEMA IF NOT EXISTS "main";
+CREATE TABLE IF NOT EXISTS "main"."hodor_state" (
+    record_id VARCHAR,
+    invocation_id VARCHAR,
+    recorded_at_ms BIGINT,
+    project_name VARCHAR,
+    target_name VARCHAR,
+    node_key VARCHAR,
+    unique_id VARCHAR,
+    resource_type VARCHAR,
+    mode VARCHAR,
+    decision VARCHAR,
+    reason VARCHAR,
+    action VARCHAR,
+    status VARCHAR,
+    text_hash VARCHAR,
+    code_hash VARCHAR,
+    unrendered_hash VARCHAR,
+    config_hash VARCHAR,
+    hash_version VARCHAR,
+    sql_facts VARCHAR,
+    data_version VARCHAR,
+    data_changed_at_ms BIGINT,
+    built_at_ms BIGINT,
+    upstreams VARCHAR,
+    test_result VARCHAR,
+    hodor_version VARCHAR
+);
