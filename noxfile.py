@@ -25,6 +25,14 @@ ON_NEWEST_DBT = (
     "tests/test_tuning.py",
     "tests/test_compat.py",
 )
+QUICK = (
+    "tests/test_surface.py",
+    "tests/test_suites.py::test_lag",
+    "packages/hodor-core/tests",
+    # These need a browser and a Postgres server.
+    "--ignore=packages/hodor-core/tests/cli/test_page.py",
+    "--ignore=packages/hodor-core/tests/sql/test_postgres_catalog.py",
+)
 WORKSPACE_VARIABLES = [f"HODOR_TEST_DATABRICKS_{name}" for name in ("HOST", "HTTP_PATH", "TOKEN", "CATALOG")]
 
 
@@ -129,6 +137,13 @@ def ecosystem(session: nox.Session) -> None:
     sync(session, *DUCKDB)
     add(session, "dagster-dbt", "dbt-core==1.12.0")
     pytest(session, "tests/ecosystem", "-n", "2")
+
+
+@nox.session(default=False)
+def quick(session: nox.Session) -> None:
+    """A first answer: the core's unit tests, the public surface, and one suite through real dbt."""
+    sync(session, *DUCKDB)
+    pytest(session, *QUICK, *PARALLEL, "--no-loadscope-reorder")
 
 
 @nox.session(default=False)
