@@ -54,15 +54,15 @@ class WriteGuard:
         sources: Iterable[Relation],
     ) -> None:
         self._rules, self._functions, self._base = rules, functions, base
-        self._own_schemas = {_folded(relation)[:2] for relation in own}
-        self._sources = {_folded(relation)[1:] for relation in sources}
+        self._own_schemas = {_lowered(relation)[:2] for relation in own}
+        self._sources = {_lowered(relation)[1:] for relation in sources}
         self._deferred: set[Name] = set()
         self._temporary: set[Name] = set()
         self._maybe_deferred: set[Name] = set()
         self.statements = lru_cache(_TEXTS_KEPT)(self._statements)
 
     def note_deferred(self, relation: Relation) -> None:
-        self._deferred.add(_folded(relation)[1:])
+        self._deferred.add(_lowered(relation)[1:])
 
     def objection(self, text: str, origin: Origin) -> str:
         """Why `text` may not be sent, or nothing."""
@@ -87,7 +87,7 @@ class WriteGuard:
             return text
         for sent in self.statements(text):
             # The reads of a query that cannot be parsed are not known.
-            reads_outside = not sent.reads or any(_folded(name)[-2:] in outside for name in sent.reads)
+            reads_outside = not sent.reads or any(_lowered(name)[-2:] in outside for name in sent.reads)
             if sent.view_query and reads_outside:
                 head = sent.text[: sent.text.rindex(sent.view_query)]
                 text = text.replace(
@@ -98,7 +98,7 @@ class WriteGuard:
     def reads_deferred(self, text: str) -> bool:
         """Whether a query reads a deferred relation, and so would fail without deferral."""
         reads = (name for sent in self.statements(text) for name in sent.reads)
-        return any(_folded(name)[-2:] in self._deferred for name in reads)
+        return any(_lowered(name)[-2:] in self._deferred for name in reads)
 
     def written_in_base(self, text: str) -> str:
         """A relation in one of the base's schemas that `text` writes by its full name, if any."""
@@ -147,7 +147,7 @@ class WriteGuard:
             if not any(name in other.reads for other in plain):
                 if complete:
                     return f"a write to its view would land in {'.'.join(name)}"
-                self._maybe_deferred.add(_folded(name)[-2:])
+                self._maybe_deferred.add(_lowered(name)[-2:])
         return ""
 
     def _opened_unseen(self, view: Sent) -> list[Name]:
@@ -155,7 +155,9 @@ class WriteGuard:
         reads = view.reads if self.has_bound_views else ()
         names = (name for name in reads if len(name) > 1 and not self._is_in_own_schema(name))
         return [
-            n for n in names if not any(_folded(n)[-2:] in known for known in (self._sources, self._deferred))
+            n
+            for n in names
+            if not any(_lowered(n)[-2:] in known for known in (self._sources, self._deferred))
         ]
 
     def _calls_writer(self, sent: Sent) -> str:
@@ -187,22 +189,23 @@ class WriteGuard:
 
     def _may_be_the_bases(self, name: Name) -> bool:
         """Plain dbt would try the same write, but fail for want of the ref."""
-        place = _folded(name)[:-1]
+        place = _lowered(name)[:-1]
         # A bare name lands wherever the session looks first, and `a.b` may name a database.
         in_base = not place or any(place in (schema, schema[1:], schema[:1]) for schema in self._base.schemas)
         return in_base and not self._is_in_own_schema(name)
 
     def _is_in_own_schema(self, name: Name) -> bool:
-        place = _folded(name)[:-1]
+        place = _lowered(name)[:-1]
         return bool(place) and any(schema[-len(place) :] == place for schema in self._own_schemas)
 
 
-def _folded(name: Iterable[str]) -> Name:
+def _lowered(name: Iterable[str]) -> Name:
+    """Coarser than any warehouse's folding, so that no spelling of a name gets past."""
     return tuple(part.lower() for part in name)
 
 
 def _names(name: Name, relation: Relation | None) -> bool:
-    return len(name) > 1 and _folded(name) == _folded(relation or ())[-len(name) :]
+    return len(name) > 1 and _lowered(name) == _lowered(relation or ())[-len(name) :]
 
 
 def _first_word(sent: Sent) -> str:

@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import logging
 
+from sqlglot.tokenizer_core import TokenType as T
+
 from hodor.api.sql_rules import SqlRules
 from hodor.model.hashing import text_digest
 from hodor.model.query import Query, Sent, Statement
-from hodor.sql.forms import sent_statements
+from hodor.sql.forms import as_sent
 from hodor.sql.grammar import grammar_of
-from hodor.sql.scripts import script_statements
+from hodor.sql.scripts import classify
 from hodor.sql.summary import summarise
 from hodor.sql.tokens import Unreadable, tokenize
 
@@ -38,7 +40,7 @@ def analyse_query(text: str, rules: SqlRules) -> Query:
 def analyse_script(text: str, rules: SqlRules) -> tuple[Statement, ...]:
     """Analyse each statement of a hook or header. One that is not understood has the effect `unknown`."""
     try:
-        return script_statements(tokenize(text, grammar_of(rules)))
+        return tuple(map(classify, tokenize(text, grammar_of(rules)).split(T.SEMICOLON)))
     except Exception:
         return (Statement("unknown"),)
 
@@ -46,6 +48,6 @@ def analyse_script(text: str, rules: SqlRules) -> tuple[Statement, ...]:
 def read_statements(text: str, rules: SqlRules) -> tuple[Sent, ...]:
     """The same classification, with each statement's text and how far it can reach."""
     try:
-        return sent_statements(tokenize(text, grammar_of(rules)))
+        return tuple(map(as_sent, tokenize(text, grammar_of(rules)).split(T.SEMICOLON)))
     except Exception:
         return (Sent(text=text),)

@@ -9,9 +9,8 @@ from sqlglot.tokenizer_core import TokenType as T
 
 from hodor.model.query import RUN_MARKER
 from hodor.sql import volatility
-from hodor.sql.expressions import run_values
+from hodor.sql.findings import Findings
 from hodor.sql.tokens import Unreadable
-from hodor.sql.walk import Walk
 from hodor.sql.words import BEFORE_BRACKET, SOFT_KEYWORDS, words
 
 _NAMES = frozenset({T.VAR, T.IDENTIFIER})
@@ -22,87 +21,84 @@ class Calls(NamedTuple):
     unfamiliar: tuple[str, ...]
 
 
-def audit(walk: Walk) -> Calls:
+def audit(found: Findings) -> Calls:
     """Add the calls and run values that the tree lacks. Give up if it lacks what follows a FROM or JOIN."""
-    grammar, tokens = walk.grammar, walk.sql.tokens
+    grammar, tokens = found.sql.grammar, found.sql.tokens
     for index, token in enumerate(tokens[:-1]):
         following = tokens[index + 1]
         if following.token_type is T.L_PAREN:
-            if not _is_seen(walk, token.start):
-                _add_call(walk, index)
+            if not found.roles.is_seen(token.start):
+                _add_call(found, index)
         elif token.token_type is T.FROM or token.token_type is T.JOIN:
             is_name = following.token_type in _NAMES
-            if is_name and not _is_seen(walk, following.start) and not _is_syntax(walk, index + 1):
+            if is_name and not found.roles.is_seen(following.start) and not _is_syntax(found, index + 1):
                 raise Unreadable(f"sqlglot skipped a name on line {following.line}")
-    user_types = words(walk.rules.functions.user_types or "")
+    user_types = words(found.sql.rules.functions.user_types or "")
     for token in tokens:
-        if token.token_type in _NAMES and not _is_seen(walk, token.start):
-            _add_skipped_name(walk, token)
-        elif token.text.lower() in user_types and _is_type(walk, token):
-            walk.note_type(token.text)
-    if RUN_MARKER in walk.sql.text:
+        if token.start in found.roles.names_at:
+            continue
+        if token.token_type in _NAMES and not found.roles.is_seen(token.start):
+            _add_skipped_name(found, token)
+        elif token.text.lower() in user_types and _is_type(found, token):
+            found.roles.note_type(token.text)
+    if RUN_MARKER in found.sql.text:
         for token in tokens:
-            for name in run_values(token.text) if token.start not in walk.markers_at else ():
-                walk.ledger.volatile(name, volatility.Spelling("run", computed=True))
-    _add_file_times(walk)
-    calls = [walk.calls[start] for start in sorted(walk.calls)]
+            for name in (
+                volatility.run_values(token.text) if token.start not in found.roles.markers_at else ()
+            ):
+                found.ledger.volatile(name, volatility.Spelling("run", computed=True))
+    _add_file_times(found)
+    calls = [found.roles.calls[start] for start in sorted(found.roles.calls)]
     calls = [(name, qualified) for name, qualified in calls if qualified or name not in grammar.syntax]
     unfamiliar = (
         name
         for name, qualified in calls
         if qualified or not (name in grammar.built_ins or name in grammar.volatile.by_name)
     )
-    functions = dict.fromkeys(name for name, _ in calls) | walk.types
+    functions = dict.fromkeys(name for name, _ in calls) | found.roles.types
     return Calls(tuple(functions), tuple(dict.fromkeys(unfamiliar)))
 
 
-def _add_file_times(walk: Walk) -> None:
+def _add_file_times(found: Findings) -> None:
     """A file's version is of its content, so it does not cover the time that some readers show."""
-    ledger = walk.ledger
+    ledger = found.ledger
     is_named = ledger.lost or "last_modified" in ledger.names
-    if any(is_named or read in ledger.stars for read in walk.timed_files):
+    if any(is_named or read in ledger.stars for read in found.reads.timed_files):
         ledger.volatile("last_modified", volatility.RANDOM)
 
 
-def _is_seen(walk: Walk, start: int) -> bool:
-    return start in walk.calls or start in walk.names_at or start in walk.table_calls
+def _is_type(found: Findings, token: Token) -> bool:
+    is_name = found.roles.is_seen(token.start) or token.text.lower() in found.roles.unplaced_names
+    return not is_name and token.token_type in found.sql.grammar.types
 
 
-def _is_type(walk: Walk, token: Token) -> bool:
-    is_name = _is_seen(walk, token.start) or token.text.lower() in walk.unplaced_names
-    return not is_name and token.token_type in walk.grammar.dialect.parser_class.TYPE_TOKENS
-
-
-def _is_syntax(walk: Walk, index: int) -> bool:
+def _is_syntax(found: Findings, index: int) -> bool:
     """Whether a word after FROM starts an expression with a grammar of its own, as in `extract`."""
-    tokens = walk.sql.tokens
+    tokens = found.sql.tokens
     is_call = index + 1 < len(tokens) and tokens[index + 1].token_type is T.L_PAREN
     return is_call or tokens[index].text.lower() in volatility.WITHOUT_BRACKETS
 
 
-def _add_skipped_name(walk: Walk, token: Token) -> None:
+def _add_skipped_name(found: Findings, token: Token) -> None:
     """A word that is not in the tree as a name is nearly always a keyword, but could be any name."""
-    folded = walk.grammar.fold(token.text, token.token_type is T.IDENTIFIER)
-    walk.loose_names.add(walk.source_name(folded))
+    folded = found.sql.grammar.fold(token.text, token.token_type is T.IDENTIFIER)
+    found.aliases.loose_names.add(found.aliases.source_name(folded))
     name = folded.lower()
-    if name in SOFT_KEYWORDS or name in walk.unplaced_names or name in volatility.WITHOUT_BRACKETS:
+    if name in SOFT_KEYWORDS or name in found.roles.unplaced_names or name in volatility.WITHOUT_BRACKETS:
         return
-    walk.ledger.lost |= name in walk.ledger.names
-    walk.ledger.skipped.add(name)
+    found.ledger.lost |= name in found.ledger.names
+    found.ledger.skipped.add(name)
 
 
-def _add_call(walk: Walk, index: int) -> None:
-    token = walk.sql.tokens[index]
+def _add_call(found: Findings, index: int) -> None:
+    token, grammar = found.sql.tokens[index], found.sql.grammar
     name = token.text.lower()
     if token.token_type is T.VAR:
-        if name in BEFORE_BRACKET or name in walk.unplaced_names:
+        if name in BEFORE_BRACKET or name in found.roles.unplaced_names:
             return
-    elif (
-        name not in walk.grammar.own_grammar
-        or token.token_type in walk.grammar.dialect.parser_class.TYPE_TOKENS
-    ):
+    elif name not in grammar.own_grammar or token.token_type in grammar.types:
         return
-    walk.calls[token.start] = (name, False)
-    spelling = None if name in walk.grammar.syntax else walk.grammar.volatile.of_call(name, 0)
+    found.roles.calls[token.start] = (name, False)
+    spelling = None if name in grammar.syntax else grammar.volatile.of_call(name, 0)
     if spelling:
-        walk.ledger.volatile(name, spelling._replace(computed=True))
+        found.ledger.volatile(name, spelling._replace(computed=True))

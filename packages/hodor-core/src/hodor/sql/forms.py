@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import re
 
-from sqlglot.tokenizer_core import TokenType as T
-
 from hodor.model.query import Form, Name, Sent, Statement
 from hodor.sql.cursor import Cursor
 from hodor.sql.scripts import ROW_WRITES, classify
@@ -22,11 +20,7 @@ _HARMLESS = ("show", "describe", "desc", "summarize", "explain", "begin", "start
 _BEFORE_THE_KIND = ("or replace", "unlogged", "recursive", "global", "local", "temp", "temporary")
 
 
-def sent_statements(sql: Sql) -> tuple[Sent, ...]:
-    return tuple(_sent(part) for part in sql.split(T.SEMICOLON))
-
-
-def _sent(sql: Sql) -> Sent:
+def as_sent(sql: Sql) -> Sent:
     cursor, statement = Cursor(sql), classify(sql)
     spaced = f" {' '.join(cursor.words)} "
     try:

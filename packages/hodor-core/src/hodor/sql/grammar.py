@@ -29,7 +29,8 @@ class Grammar:
         self.built_ins = self.own_grammar.union(
             map(str.lower, parser.FUNCTIONS), words(rules.functions.built_ins)
         )
-        self.built_in_schemas = [name.split(".") for name in rules.functions.built_in_schemas.split()]
+        self.built_in_schemas = {tuple(name.split(".")) for name in words(rules.functions.built_in_schemas)}
+        self.types = parser.TYPE_TOKENS
         self.syntax = SYNTAX | words(rules.functions.syntax)
         self.volatile = Spellings(rules.volatility)
         self.knows_scopes = rules.queries.scopes != "unknown"

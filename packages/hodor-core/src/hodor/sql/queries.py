@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import weakref
+from collections.abc import Callable
+
 from sqlglot import exp
 
 from hodor.sql import watermarks
+from hodor.sql.columns import Columns
+from hodor.sql.expressions import Expressions, Stray, refuse_stray
+from hodor.sql.findings import Findings
 from hodor.sql.flow import Column, Rest, Rows, unknown_rows
 from hodor.sql.scope import Cte, Scope, Source
-from hodor.sql.selects import ORDERINGS, SelectWalk
-from hodor.sql.sources import AROUND_A_SOURCE
-from hodor.sql.tokens import Sql, Unreadable
-from hodor.sql.walk import dotted_path, has_only
+from hodor.sql.selects import ORDERINGS, Selects
+from hodor.sql.sources import AROUND_A_SOURCE, Sources
+from hodor.sql.tokens import Unreadable
+from hodor.sql.tree import dotted_path, has_only
 from hodor.sql.words import words
 
 _INNER = words("with_ this expression expressions").union(ORDERINGS)
@@ -19,15 +25,32 @@ _COPIES_PER_STEP = 32
 _OF_A_CTE = words("this alias materialized")
 
 
-class QueryWalk(SelectWalk):
-    def __init__(self, sql: Sql) -> None:
-        super().__init__(sql)
+def _refuse_statement(node: exp.Expr, scope: Scope) -> Rows:
+    raise Unreadable("it is not a query, or holds a statement that is not one")
+
+
+class Queries:
+    """The start of a walk, which joins its parts. `statement` meets what is no query."""
+
+    def __init__(
+        self,
+        found: Findings,
+        statement: Callable[[exp.Expr, Scope], Rows] = _refuse_statement,
+        stray: Stray = refuse_stray,
+    ) -> None:
+        self._roles, self._aliases, self._ledger = found.roles, found.aliases, found.ledger
+        self._is_standard, self._statement = found.sql.rules.queries.scopes == "standard", statement
+        # Without a cycle, the tokens and findings are freed at once, which spares the collector.
+        columns, subqueries = Columns(found), weakref.proxy(self)
+        self.expressions = Expressions(found, columns, subqueries, stray)
+        self.sources = Sources(found, columns, self.expressions, subqueries)
+        self._selects = Selects(found, columns, self.expressions, self.sources)
         self._recursion: dict[int, tuple[str, Cte]] = {}
 
     def query(self, node: exp.Expr, scope: Scope, named: bool = True) -> Rows:
-        scope = self.with_ctes(node, scope)
+        scope = self._with_ctes(node, scope)
         if isinstance(node, exp.Select):
-            return self.select(node, scope, named)
+            return self._selects.select(node, scope, named)
         if isinstance(node, exp.SetOperation):
             return self._modified(node, self._set_operation(node, scope, named), scope, _INNER)
         if isinstance(node, exp.Subquery):
@@ -36,49 +59,44 @@ class QueryWalk(SelectWalk):
             return self._modified(node, self._values(node, scope), scope, _INNER | {"alias"})
         if isinstance(node, exp.Pivot) and node.this is not None:
             inner = Scope(scope)
-            self.add_source(node.this, inner)
-            self.pivot(node, inner)
+            self.sources.add(node.this, inner)
+            self.sources.pivot(node, inner)
             return unknown_rows()
-        return self.other_query(node, scope)
-
-    def other_query(self, node: exp.Expr, scope: Scope) -> Rows:
-        raise Unreadable("it is not a query, or holds a statement that is not one")
+        return self._statement(node, scope)
 
     def derived_table(self, node: exp.Expr, scope: Scope) -> Rows:
-        inner = self.with_ctes(node, scope)
+        inner = self._with_ctes(node, scope)
         rows = self._values(node, inner) if isinstance(node, exp.Values) else self.query(node.this, inner)
         return self._modified(node, rows, inner, _INNER | AROUND_A_SOURCE)
 
-    def with_ctes(self, node: exp.Expr, outer: Scope) -> Scope:
+    def _with_ctes(self, node: exp.Expr, outer: Scope) -> Scope:
         clause = node.args.get("with_")
         if not clause:
             return outer
         scope = Scope(outer)
         recursive = bool(clause.args.get("recursive"))
         ctes = [(cte, self._declare_cte(cte)) for cte in clause.expressions]
-        if self.rules.queries.scopes != "standard":
+        if not self._is_standard:
             scope.later_ctes.update(named for _, named in ctes)
         elif recursive:
             scope.ctes.update(named for _, named in ctes)
         for definition, (name, cte) in ctes:
             if not recursive:
                 scope.later_ctes.pop(name, None)
-            self._define_cte(
-                definition, name, cte, scope, recursive and self.rules.queries.scopes != "standard"
-            )
+            self._define_cte(definition, name, cte, scope, recursive and not self._is_standard)
             earlier = scope.ctes.get(name, cte)
             if earlier is not cte:
                 earlier.symbol.pinned = cte.symbol.pinned = True
             scope.ctes[name] = cte
         if clause.args.get("search"):
-            self.ledger.lost = True
-        self.compute_args(clause, scope, words("expressions"))
+            self._ledger.lost = True
+        self.expressions.compute_args(clause, scope, words("expressions"))
         return scope
 
     def _declare_cte(self, node: exp.Expr) -> tuple[str, Cte]:
         identifier = node.args["alias"].this
-        self.cte_symbols.append(symbol := self.declare(identifier))
-        return self.note(identifier), Cte(symbol)
+        self._aliases.of_ctes.append(symbol := self._aliases.declare(identifier))
+        return self._roles.name(identifier), Cte(symbol)
 
     def _define_cte(self, node: exp.Expr, name: str, cte: Cte, scope: Scope, recursive: bool) -> None:
         body = node.this
@@ -92,12 +110,12 @@ class QueryWalk(SelectWalk):
         rows = self.query(body, scope)
         columns = node.args["alias"].args.get("columns")
         if columns:
-            rows = self.rename_columns(rows, columns)
+            rows = self.sources.rename_columns(rows, columns)
         if not has_only(node, _OF_A_CTE):
-            self.compute_args(node, scope, _OF_A_CTE)
+            self.expressions.compute_args(node, scope, _OF_A_CTE)
             cte.recursive = True
         if cte.recursive:
-            self.ledger.consume(rows)
+            self._ledger.consume(rows)
             rows = Rows(rows.items, rows.ordered)
         cte.rows = rows
 
@@ -120,12 +138,12 @@ class QueryWalk(SelectWalk):
         is_union = isinstance(node, exp.Union)
         guard = watermarks.guard_of_union(left, right, by_name) if is_union else None
         if guard is None:
-            self.ledger.drop_guard(left)
-            self.ledger.drop_guard(right)
+            self._ledger.drop_guard(left)
+            self._ledger.drop_guard(right)
         if not is_union or node.args.get("distinct"):
-            self.ledger.compute_items(left.items)
-            self.ledger.compute_items(right.items)
-        self.ledger.spend(len(left.items) + len(right.items))
+            self._ledger.compute_items(left.items)
+            self._ledger.compute_items(right.items)
+        self._ledger.spend(len(left.items) + len(right.items))
         if by_name:
             return Rows(list(dict.fromkeys(left.items + right.items)), ordered=False, guard=guard)
         # Columns pair up by place, which is known from either end up to the first `*` over a read.
@@ -134,15 +152,15 @@ class QueryWalk(SelectWalk):
         for ours, theirs, backwards in ends:
             for place, (our, their) in enumerate(zip(ours, theirs, strict=False)):
                 if unpaired.pop(len(right.items) - 1 - place if backwards else place, None) is not None:
-                    self.ledger.spend(len(our.origins) // _COPIES_PER_STEP)
+                    self._ledger.spend(len(our.origins) // _COPIES_PER_STEP)
                     items[~place if backwards else place] = Column(our.name, our.origins | their.origins)
-        self.ledger.compute_items(list(unpaired.values()))
-        self.ledger.stars.update(i.read for i in items if isinstance(i, Rest) and i.read is not None)
+        self._ledger.compute_items(list(unpaired.values()))
+        self._ledger.stars.update(i.read for i in items if isinstance(i, Rest) and i.read is not None)
         return Rows(items, left.ordered, guard)
 
     def _values(self, node: exp.Expr, scope: Scope) -> Rows:
         for row in node.expressions:
-            self.compute(row, scope)
+            self.expressions.compute(row, scope)
         return unknown_rows()
 
     def _modified(self, node: exp.Expr, rows: Rows, scope: Scope, done: frozenset[str]) -> Rows:
@@ -151,15 +169,15 @@ class QueryWalk(SelectWalk):
             return rows
         result = Scope(scope, sources=[Source(rows)])
         for clause in filter(None, map(node.args.get, ORDERINGS)):
-            self.keys(clause, rows, result)
+            self._selects.keys(clause, rows, result)
             # Anything but an output's name reaches into the branches.
             for column in clause.find_all(exp.Column):
                 is_output = len(dotted_path(column) or ()) == 1 and column.name.lower() in rows.names()
-                self.ledger.lost |= not is_output and not _is_all_stars(rows)
-        self.compute_args(node, result, done)
+                self._ledger.lost |= not is_output and not _is_all_stars(rows)
+        self.expressions.compute_args(node, result, done)
         if has_only(node, done | _OF_A_SET_OPERATION):
             return rows
-        self.ledger.drop_guard(rows)
+        self._ledger.drop_guard(rows)
         return Rows(rows.items, rows.ordered)
 
 

@@ -41,10 +41,6 @@ _OTHER_OBJECTS = words("""
 """)
 
 
-def script_statements(sql: Sql) -> tuple[Statement, ...]:
-    return tuple(classify(part) for part in sql.split(T.SEMICOLON))
-
-
 def classify(sql: Sql) -> Statement:
     cursor = Cursor(sql)
     first = cursor.peek()

@@ -5,10 +5,13 @@ from __future__ import annotations
 from sqlglot import exp
 
 from hodor.sql import watermarks
+from hodor.sql.columns import Columns
+from hodor.sql.expressions import Expressions
+from hodor.sql.findings import Findings
 from hodor.sql.flow import NOTHING, Column, Input, Origins, Peak, Rest, Rows
 from hodor.sql.scope import Scope, Source
-from hodor.sql.sources import SourceWalk
-from hodor.sql.walk import dotted_path, start_of
+from hodor.sql.sources import Sources
+from hodor.sql.tree import dotted_path, start_of
 from hodor.sql.words import words
 
 ORDERINGS = ("order", "group", "sort", "cluster", "distribute")
@@ -18,12 +21,21 @@ _LISTS = (exp.Order, exp.Group, exp.Cluster, exp.Ordered, exp.Tuple, exp.Paren, 
 _GROUPINGS = (*_LISTS, exp.Rollup, exp.Cube, exp.GroupingSets)
 
 
-class SelectWalk(SourceWalk):
+class Selects:
+    def __init__(self, found: Findings, columns: Columns, expressions: Expressions, sources: Sources) -> None:
+        self._roles, self._aliases, self._reads, self._ledger = (
+            found.roles,
+            found.aliases,
+            found.reads,
+            found.ledger,
+        )
+        self._columns, self._expressions, self._sources = columns, expressions, sources
+
     def select(self, node: exp.Expr, outer: Scope, named: bool) -> Rows:
         scope = Scope(outer)
         if node.args.get("from_"):
-            self.add_source(node.args["from_"].this, scope)
-        self.add_joins(node, scope)
+            self._sources.add(node.args["from_"].this, scope)
+        self._sources.add_joins(node, scope)
         scope.unambiguous = not scope.merged
         rows = self._select_list(node, scope, named, self._peak(node, scope))
         marks = self._where(node.args["where"].this, scope) if node.args.get("where") else []
@@ -32,12 +44,12 @@ class SelectWalk(SourceWalk):
         if distinct and distinct.args.get("on"):
             self.keys(distinct, rows, scope)
         elif distinct:
-            self.ledger.compute_items(rows.items)
+            self._ledger.compute_items(rows.items)
         for key in ORDERINGS:
             if node.args.get(key):
                 self.keys(node.args[key], rows, scope)
-        self.compute_args(node, scope, _SELECT_ARGS)
-        rows.guard = watermarks.guard_of_select(node, scope, marks, self.ledger)
+        self._expressions.compute_args(node, scope, _SELECT_ARGS)
+        rows.guard = watermarks.guard_of_select(node, scope, marks, self._ledger)
         return rows
 
     def keys(self, clause: exp.Expr, rows: Rows, scope: Scope) -> None:
@@ -49,15 +61,15 @@ class SelectWalk(SourceWalk):
             if isinstance(node, _GROUPINGS):
                 pending.extend(node.iter_expressions(reverse=True))
                 if node.args.get("all"):
-                    self.ledger.compute_items(rows.items)
+                    self._ledger.compute_items(rows.items)
             elif isinstance(node, exp.Literal) and node.is_int and 0 < int(node.name) <= len(leading):
-                self.ledger.compute(leading[int(node.name) - 1].origins)
+                self._ledger.compute(leading[int(node.name) - 1].origins)
             else:
                 is_all = isinstance(node, (exp.Var, exp.Column)) and node.name.lower() == "all"
                 widenings = scope.widenings
-                self.compute(node, scope)
+                self._expressions.compute(node, scope)
                 if is_all or node.is_number or scope.widenings > widenings:
-                    self.ledger.compute_items(rows.items)
+                    self._ledger.compute_items(rows.items)
 
     def _peak(self, node: exp.Expr, scope: Scope) -> Origins | None:
         """Walk the only expression of a query that takes a relation's maximum. None for other queries."""
@@ -71,20 +83,20 @@ class SelectWalk(SourceWalk):
         if len(path) > 1 and not (source.symbol and path[-2].name.lower() == source.symbol.name.lower()):
             return None
         for call in parts[1]:
-            self.calls[start_of(call) or 0] = (call.name.lower(), False)
+            self._roles.calls[start_of(call) or 0] = (call.name.lower(), False)
             for constant in call.expressions[1:]:
-                self.compute(constant, scope)
+                self._expressions.compute(constant, scope)
         # The column could be an outer query's, but an aggregate of that is not allowed in its WHERE.
-        origins = self.column(path, scope)
-        name = self.column_name(self.note(path[-1]))
+        origins = self._columns.origins(path, scope)
+        name = self._columns.named_by(path[-1])
         own = {o for o in origins if isinstance(o, Input) and o.read == source.read and o.column == name}
         outer = (
             {o for o in origins if isinstance(o, Input) and o.read != source.read}
             if _is_in_where(node)
             else set()
         )
-        self.ledger.compute(origins - own - outer)
-        self.peaks.update(origin.read for origin in own)
+        self._ledger.compute(origins - own - outer)
+        self._reads.peaks.update(origin.read for origin in own)
         return frozenset(Peak(origin.read, origin.column) for origin in own)
 
     def _where(self, condition: exp.Expr, scope: Scope) -> list[watermarks.Mark]:
@@ -92,15 +104,18 @@ class SelectWalk(SourceWalk):
         for node in watermarks.conjuncts(condition):
             comparison = watermarks.comparison(node)
             if comparison is None:
-                self.compute(node, scope)
+                self._expressions.compute(node, scope)
                 continue
-            above, below = self.value(comparison.above, scope), self.value(comparison.below, scope)
+            above, below = (
+                self._expressions.value(comparison.above, scope),
+                self._expressions.value(comparison.below, scope),
+            )
             peak = next(iter(below)) if len(below) == 1 else None
             if isinstance(peak, Peak):
-                self.ledger.mark(above, peak)
+                self._ledger.mark(above, peak)
                 marks.append(watermarks.Mark(comparison, peak))
             else:
-                self.ledger.compute(above | below)
+                self._ledger.compute(above | below)
         return marks
 
     def _select_list(self, node: exp.Expr, scope: Scope, named: bool, peak: Origins | None) -> Rows:
@@ -114,15 +129,15 @@ class SelectWalk(SourceWalk):
                 rows.ordered &= expanded.ordered
                 continue
             widenings = scope.widenings
-            origins = self.value(item.this if aliased else item, scope) if peak is None else peak
+            origins = self._expressions.value(item.this if aliased else item, scope) if peak is None else peak
             name = None
             if aliased:
-                name = self.column_name(self.note(item.args["alias"]))
+                name = self._columns.named_by(item.args["alias"])
                 scope.aliases[name] = scope.aliases.get(name, NOTHING) | origins
             elif path:
-                name = self.column_name(self.note(path[-1]))
+                name = self._columns.named_by(path[-1])
             else:
-                self.derives_names |= named
+                self._aliases.derives_names |= named
             if scope.widenings > widenings:
                 name, rows.ordered = None, False
             rows.items.append(Column(name, origins))
@@ -133,15 +148,15 @@ class SelectWalk(SourceWalk):
     def _star_item(self, item: exp.Expr, path: list[exp.Expr], scope: Scope) -> Rows:
         star, sources = path[-1], scope.sources
         if len(path) > 1:
-            qualifier = tuple([self.note(part) for part in path[:-1]])
-            found = scope.qualified(tuple(self.source_name(part) for part in qualifier))
+            qualifier = self._roles.path(path[:-1])
+            found = scope.qualified(tuple(self._aliases.source_name(part) for part in qualifier))
             if len(found) != 1 or found[0][1] != len(qualifier):
-                self.compute(item, scope)
+                self._expressions.compute(item, scope)
                 return Rows([Rest(None)])
-            sources = [source for source, _ in self.qualifier(path, qualifier, scope)]
+            sources = [source for source, _ in self._aliases.qualifier(path, qualifier, scope)]
         if not any(star.args.values()):
-            return self.star(sources, scope)
-        self.compute_args(star, scope, _STAR_ARGS)
+            return self._columns.star(sources, scope)
+        self._expressions.compute_args(star, scope, _STAR_ARGS)
         return self._edited_star(star, sources, scope)
 
     def _edited_star(self, star: exp.Expr, sources: list[Source], scope: Scope) -> Rows:
@@ -150,19 +165,19 @@ class SelectWalk(SourceWalk):
 
         def remove(column: exp.Expr) -> Origins:
             parts = dotted_path(column) or []
-            path = tuple([self.note(part) for part in parts])
-            found = self.qualifier(parts, path[:-1], scope) if len(path) > 1 else []
+            path = self._roles.path(parts)
+            found = self._aliases.qualifier(parts, path[:-1], scope) if len(path) > 1 else []
             if len(path) == 1:
                 owners = sources
             elif len(found) == 1 and found[0][1] == len(path) - 1 and found[0][0] in removed:
                 owners = [found[0][0]]
             else:
-                self.compute(column, scope)  # A struct loses a field.
+                self._expressions.compute(column, scope)  # A struct loses a field.
                 return NOTHING
-            name = self.column_name(path[-1])
+            name = self._columns.name(path[-1])
             for owner in owners:
                 removed[owner].add(name)
-            return self.find(name, owners)
+            return self._columns.find(name, owners)
 
         added = []
         for column in star.args.get("except_") or ():
@@ -171,11 +186,11 @@ class SelectWalk(SourceWalk):
             for edit in star.args.get(key) or ():
                 if key == "replace":
                     remove(edit.args["alias"])
-                origins = self.value(edit.this, scope) if key == "replace" else remove(edit.this)
-                name = self.column_name(self.note(edit.args["alias"]))
+                origins = self._expressions.value(edit.this, scope) if key == "replace" else remove(edit.this)
+                name = self._columns.named_by(edit.args["alias"])
                 scope.aliases[name] = scope.aliases.get(name, NOTHING) | origins
                 added.append(Column(name, origins))
-        rows = self.star([_without(source, names) for source, names in removed.items()], scope)
+        rows = self._columns.star([_without(source, names) for source, names in removed.items()], scope)
         ordered = rows.ordered and not added and not star.args.get("ilike")
         return Rows([*rows.items, *added], ordered)
 

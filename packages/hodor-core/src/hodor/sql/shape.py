@@ -7,9 +7,9 @@ import re
 from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
 
+from hodor.sql.findings import Findings
 from hodor.sql.scope import Span, Symbol
 from hodor.sql.tokens import CLOSING, OPENING, STRINGS
-from hodor.sql.walk import Walk
 from hodor.sql.words import RESERVED, SOFT_KEYWORDS
 
 _SPACE = " \t\r\n"
@@ -23,15 +23,15 @@ _COMMON_AGGREGATES = frozenset({"avg", "count", "max", "min", "sum"})
 _WITHIN_AN_ITEM = frozenset({(T.DISTINCT, T.FROM), (T.STAR, T.EXCEPT)})
 
 
-def canonical_form(walk: Walk) -> str:
-    sql = walk.sql
-    if walk.keeps_everything:
+def canonical_form(found: Findings) -> str:
+    sql = found.sql
+    if found.aliases.keeps_everything:
         frozen = set(range(len(sql.tokens)))
     else:
-        frozen = _unnamed_expressions(sql.tokens) if walk.derives_names else set()
-    replaced = _replacements(walk, frozen)
+        frozen = _unnamed_expressions(sql.tokens) if found.aliases.derives_names else set()
+    replaced = _replacements(found, frozen)
     # Elsewhere a column's name can be the very text of its expression, spaces and all.
-    spaced = frozen if not walk.grammar.knows_scopes else set()
+    spaced = frozen if not sql.grammar.knows_scopes else set()
     text, pieces = sql.text, []
     end, previous = sql.offset, None
     for index, token in enumerate(sql.tokens):
@@ -41,15 +41,17 @@ def canonical_form(walk: Walk) -> str:
         if gap:
             if gap.strip(_SPACE) and not _is_plain_comment(gap):
                 pieces.append(f"\0gap {gap.strip(_SPACE)}\0")
-            elif index in spaced or (previous and {previous.token_type, token.token_type} <= STRINGS):
+            elif index in spaced or (
+                token.token_type in STRINGS and previous and previous.token_type in STRINGS
+            ):
                 pieces.append(f"\0gap {gap}\0")
         elif previous and piece is None and index - 1 not in replaced and _may_fuse(text, previous, token):
             pieces.append("\0fused")
         if piece is None:
             piece = text[token.start : end]
             if not piece.islower() or not piece.isidentifier():
-                is_keyword = piece[0].isalpha() and _is_keyword(walk, index)
-                is_keyword = is_keyword and (index not in frozen or _is_printed_in_one_case(walk, token))
+                is_keyword = piece[0].isalpha() and _is_keyword(found, index)
+                is_keyword = is_keyword and (index not in frozen or _is_printed_in_one_case(found, token))
                 piece = " ".join(piece.lower().split()) if is_keyword else piece
         if piece:
             pieces.append(piece)
@@ -76,16 +78,16 @@ def _may_fuse(text: str, previous: Token, token: Token) -> bool:
     return (last.isalnum() or last in _QUOTE) and (first.isalnum() or first in _QUOTE)
 
 
-def _is_keyword(walk: Walk, index: int) -> bool:
+def _is_keyword(found: Findings, index: int) -> bool:
     """Whether the token is surely a keyword or a built-in function's name, whose case means nothing."""
-    tokens = walk.sql.tokens
+    tokens = found.sql.tokens
     token = tokens[index]
     word = token.text.lower()
-    if walk.keeps_case or token.token_type in _AS_WRITTEN or token.start in walk.names_at:
+    if found.aliases.keeps_case or token.token_type in _AS_WRITTEN or token.start in found.roles.names_at:
         return False
-    if token.start in walk.calls or token.start in walk.table_calls:
-        return word.isascii() and (walk.grammar.knows_scopes or word in walk.grammar.built_ins)
-    if word in walk.unplaced_names or not word.isascii():
+    if token.start in found.roles.calls or token.start in found.roles.table_calls:
+        return word.isascii() and (found.sql.grammar.knows_scopes or word in found.sql.grammar.built_ins)
+    if word in found.roles.unplaced_names or not word.isascii():
         return False
     if token.token_type is T.VAR and word not in SOFT_KEYWORDS:
         return False
@@ -93,41 +95,41 @@ def _is_keyword(walk: Walk, index: int) -> bool:
     return not after_dot and not (index + 1 < len(tokens) and tokens[index + 1].token_type in _BESIDE_A_NAME)
 
 
-def _is_printed_in_one_case(walk: Walk, token: Token) -> bool:
+def _is_printed_in_one_case(found: Findings, token: Token) -> bool:
     """Whether a column named after its expression gets the same name however this token is written."""
-    return walk.rules.queries.folds_calls and token.text.lower() in _COMMON_AGGREGATES
+    return found.sql.rules.queries.folds_calls and token.text.lower() in _COMMON_AGGREGATES
 
 
-def _replacements(walk: Walk, frozen: set[int]) -> dict[int, str]:
+def _replacements(found: Findings, frozen: set[int]) -> dict[int, str]:
     """By token index, what stands for relations, aliases and CTE names. An empty text drops a token."""
     replaced: dict[int, str] = {}
 
     def indexes(span: Span) -> range:
-        return range(walk.token_at[span[0]], walk.token_at[span[1]] + 1)
+        return range(found.roles.token_at[span[0]], found.roles.token_at[span[1]] + 1)
 
     def replace(span: Span, text: str) -> None:
         covered = indexes(span)
         replaced.update(dict.fromkeys(covered, ""))
         replaced[covered[0]] = text
 
-    for symbol in walk.symbols:
+    for symbol in found.aliases.symbols:
         symbol.pinned |= (
-            symbol.name in walk.loose_names
-            or (walk.keeps_aliases and bool(symbol.spans))
-            or _is_reserved(walk, symbol)
-            or (bool(frozen) and any(walk.token_at[first] in frozen for first, _ in symbol.spans))
+            symbol.name in found.aliases.loose_names
+            or (found.aliases.keeps_aliases and bool(symbol.spans))
+            or _is_reserved(found, symbol)
+            or (bool(frozen) and any(found.roles.token_at[first] in frozen for first, _ in symbol.spans))
         )
         if symbol.pinned and symbol.borrowed_from:
             symbol.borrowed_from.pinned = True
-    for number, symbol in enumerate(walk.symbols):
+    for number, symbol in enumerate(found.aliases.symbols):
         for span in () if symbol.pinned else symbol.spans:
             replace(span, f"\0name{number}")
-        if symbol.alias_at in walk.token_at and not _is_reserved(walk, symbol):
-            before = walk.token_at[symbol.alias_at] - 1
-            if walk.sql.tokens[before].token_type is T.ALIAS and before not in frozen:
+        if symbol.alias_at in found.roles.token_at and not _is_reserved(found, symbol):
+            before = found.roles.token_at[symbol.alias_at] - 1
+            if found.sql.tokens[before].token_type is T.ALIAS and before not in frozen:
                 replaced[before] = ""
-    order = walk.read_order()
-    for span, read, source in walk.relations:
+    order = found.reads.order()
+    for span, read, source in found.reads.relations:
         if frozen.isdisjoint(indexes(span)):
             own = source.symbol if source.relation else None
             visible = source.relation[-own.parts_used :] if own and own.pinned else ()
@@ -135,11 +137,13 @@ def _replacements(walk: Walk, frozen: set[int]) -> dict[int, str]:
     return replaced
 
 
-def _is_reserved(walk: Walk, symbol: Symbol) -> bool:
+def _is_reserved(found: Findings, symbol: Symbol) -> bool:
     if symbol.name.lower() not in RESERVED:
         return False
-    tokens = walk.sql.tokens
-    return any(tokens[walk.token_at[start]].token_type is not T.IDENTIFIER for start, _ in symbol.spans)
+    tokens = found.sql.tokens
+    return any(
+        tokens[found.roles.token_at[start]].token_type is not T.IDENTIFIER for start, _ in symbol.spans
+    )
 
 
 def _unnamed_expressions(tokens: list[Token]) -> set[int]:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
-
 from sqlglot import exp
-from sqlglot.tokenizer_core import TokenType as T
 
 from hodor.model.query import Name, Read
-from hodor.sql.expressions import QUERIES, ExpressionWalk
+from hodor.sql.columns import Columns
+from hodor.sql.expressions import Expressions, Subqueries
+from hodor.sql.findings import Findings
 from hodor.sql.flow import Column, Rest, Rows, unknown_rows
-from hodor.sql.reads import call_hash, function_read, named_read
-from hodor.sql.scope import Scope, Source, Symbol
+from hodor.sql.reads import call_hash, function_read
+from hodor.sql.scope import Scope, Source
 from hodor.sql.tokens import Unreadable
-from hodor.sql.walk import dotted_path, start_of
+from hodor.sql.tree import QUERIES, dotted_path, start_of
 from hodor.sql.words import words
 
 AROUND_A_SOURCE = words("alias joins laterals pivots sample")
@@ -23,17 +22,21 @@ _JOIN_ARGS = words("this using pivots")
 _TIME_TRAVEL = ("when", "version", "changes", "system_time")
 
 
-class SourceWalk(ExpressionWalk):
-    @abstractmethod
-    def derived_table(self, node: exp.Expr, scope: Scope) -> Rows:
-        """Walk a subquery or VALUES list, without what a FROM clause puts around it."""
+class Sources:
+    def __init__(
+        self, found: Findings, columns: Columns, expressions: Expressions, subqueries: Subqueries
+    ) -> None:
+        self._sql, self._roles, self._aliases = found.sql, found.roles, found.aliases
+        self._reads, self._ledger = found.reads, found.ledger
+        self._columns, self._expressions, self._subqueries = columns, expressions, subqueries
+        self._spellings: dict[int, Name] = {}
 
-    def add_source(self, node: exp.Expr, scope: Scope) -> None:
+    def add(self, node: exp.Expr, scope: Scope) -> None:
         """Add a thing in a FROM clause to the scope, with all that is joined to it."""
         if _is_bracketed_join(node) and not node.args.get("alias"):
             before = len(scope.sources)
-            self.add_source(node.this, scope)
-            self.compute_args(node, scope, _CALL_ARGS)
+            self.add(node.this, scope)
+            self._expressions.compute_args(node, scope, _CALL_ARGS)
             if node.args.get("sample"):
                 self._sample(node, scope.sources[before:], scope)
         else:
@@ -50,24 +53,24 @@ class SourceWalk(ExpressionWalk):
         for join in node.args.get("joins") or ():
             self._join(join, scope)
         for lateral in node.args.get("laterals") or ():
-            self.add_source(lateral, scope)
+            self.add(lateral, scope)
 
     def _sample(self, node: exp.Expr, sources: list[Source], scope: Scope) -> None:
-        self.compute(node.args["sample"], scope)
+        self._expressions.compute(node.args["sample"], scope)
         for source in sources:
             source.preserved, source.read = False, None
 
     def _enter(self, source: Source, scope: Scope) -> None:
-        self.ledger.spend(len(scope.sources))
+        self._ledger.spend(len(scope.sources))
         for other in scope.sources:
             if source.symbol and other.symbol and other.symbol.name == source.symbol.name:
                 source.symbol.pinned = other.symbol.pinned = True
-        self.ledger.compute(source.rows.names().get(None, ()))
+        self._ledger.compute(source.rows.names().get(None, ()))
         scope.sources.append(source)
 
     def _join(self, join: exp.Expr, scope: Scope) -> None:
         left = list(scope.sources)
-        self.add_source(join.this, scope)
+        self.add(join.this, scope)
         right = scope.sources[len(left) :]
         side, kind, method = (join.text(key).upper() for key in ("side", "kind", "method"))
         plain = method in ("", "NATURAL") and not isinstance(join.this, exp.Lateral)
@@ -79,22 +82,22 @@ class SourceWalk(ExpressionWalk):
         using = join.args.get("using") or ()
         scope.merged |= bool(using) or method == "NATURAL" or kind in ("SEMI", "ANTI")
         for column in using:
-            self.compute(column, scope)
+            self._expressions.compute(column, scope)
         if method == "NATURAL":
-            self.all_columns(scope)
-        self.compute_args(join, scope, _JOIN_ARGS)
+            self._columns.compute_all(scope)
+        self._expressions.compute_args(join, scope, _JOIN_ARGS)
         for pivot in join.args.get("pivots") or ():
             self.pivot(pivot, scope)
 
     def pivot(self, node: exp.Expr, scope: Scope) -> None:
         """A pivot groups by every column that it doesn't name, and names new ones after expressions."""
-        self.keeps_aliases = self.keeps_case = scope.merged = True
-        self.keeps_everything |= any(
+        self._aliases.keeps_aliases = self._aliases.keeps_case = scope.merged = True
+        self._aliases.keeps_everything |= any(
             part.find(exp.Select) for key in ("expressions", "using") for part in node.args.get(key) or ()
         )
         for source in scope.sources:
-            self.ledger.consume(source.rows)
-        self.compute_args(node, scope, words("this alias columns with_"))
+            self._ledger.consume(source.rows)
+        self._expressions.compute_args(node, scope, words("this alias columns with_"))
         result = Source(unknown_rows())
         self._alias(result, node.args.get("alias"), is_function=False)
         self._enter(result, scope)
@@ -104,105 +107,107 @@ class SourceWalk(ExpressionWalk):
             return self._table(node, scope)
         if _is_bracketed_join(node):
             inner = Scope(scope, doubtful=True)
-            self.add_source(node.this, inner)
-            self.compute_args(node, inner, _CALL_ARGS)
+            self.add(node.this, inner)
+            self._expressions.compute_args(node, inner, _CALL_ARGS)
             for source in inner.sources:
-                self.ledger.drop_guard(source.rows)
-            return Source(self.star(inner.sources, inner))
+                self._ledger.drop_guard(source.rows)
+            return Source(self._columns.star(inner.sources, inner))
         if isinstance(node, (exp.Subquery, exp.Values)):
-            return Source(self.derived_table(node, Scope(scope, doubtful=True)))
+            return Source(self._subqueries.derived_table(node, Scope(scope, doubtful=True)))
         if isinstance(node, exp.Lateral):
-            self.compute_args(node, scope, _CALL_ARGS)
+            self._expressions.compute_args(node, scope, _CALL_ARGS)
             if isinstance(node.this, QUERIES):
-                rows = self.query(node.this, scope)
-                self.ledger.drop_guard(rows)
+                rows = self._subqueries.query(node.this, scope)
+                self._ledger.drop_guard(rows)
                 return Source(Rows(rows.items, rows.ordered))
-            return Source(self._function(node.this, [], scope))
+            return Source(self._function(node.this, (), scope))
         if isinstance(node, exp.Unnest):
-            self.compute_args(node, scope, AROUND_A_SOURCE)
+            self._expressions.compute_args(node, scope, AROUND_A_SOURCE)
             return Source(unknown_rows())
         if isinstance(node, exp.Stream):
-            self.add_read(Read(("stream",), "function"), 0)
-            self.add_source(node.this, Scope(scope))
-            self.ledger.lost = self.keeps_aliases = True
+            self._reads.add(Read(("stream",), "function"), 0)
+            self.add(node.this, Scope(scope))
+            self._ledger.lost = self._aliases.keeps_aliases = True
             return Source(unknown_rows())
         raise Unreadable(f"it reads from a {node.key} clause, which hodor does not understand")
 
     def _table(self, node: exp.Table, scope: Scope) -> Source:
-        self.compute_args(node, scope, _TABLE_ARGS)
+        self._expressions.compute_args(node, scope, _TABLE_ARGS)
         if isinstance(node.this, QUERIES):
-            return Source(self.query(node.this, Scope(scope, doubtful=True)))
+            return Source(self._subqueries.query(node.this, Scope(scope, doubtful=True)))
         if node.args.get("rows_from"):
             for table in node.args["rows_from"]:
-                self.ledger.consume(self._source(table, scope).rows)
+                self._ledger.consume(self._source(table, scope).rows)
             return Source(unknown_rows())
         parts = node.parts
         if not parts or not all(isinstance(part, exp.Identifier) for part in parts[:-1]):
             raise Unreadable("it has a table name that hodor does not understand")
         if not isinstance(parts[-1], exp.Identifier):
-            return Source(self._function(parts[-1], [self.note(part) for part in parts[:-1]], scope))
-        path = tuple([self.note(part) for part in parts])
-        span = self.span(parts)
+            return Source(self._function(parts[-1], self._roles.path(parts[:-1]), scope))
+        path = self._roles.path(parts)
+        span = self._roles.span(parts)
         aliased = bool(node.args.get("alias"))
         cte = scope.cte(path[0]) if len(path) == 1 else None
         if cte is not None:
             cte.symbol.spans.append(span)
             cte.recursive |= cte.rows is None
-            symbol = None if aliased else self.symbol(path[0])
+            symbol = None if aliased else self._aliases.symbol(path[0])
             if symbol:
                 symbol.borrowed_from = cte.symbol
             return Source(cte.rows or unknown_rows(), symbol)
         for visible in scope.outwards() if len(path) == 1 else ():
             if path[0] in visible.later_ctes:
-                visible.later_ctes[path[0]].symbol.pinned = self.ledger.lost = self.keeps_everything = True
-        first, last = self.token_at[span[0]], self.token_at[span[1]]
-        read = named_read(self.sql, [(p.name, bool(p.args.get("quoted"))) for p in parts], first, last)
-        after = self.sql.tokens[last + 1 : last + 2]
+                visible.later_ctes[path[0]].symbol.pinned = self._ledger.lost = (
+                    self._aliases.keeps_everything
+                ) = True
+        first, last = self._roles.token_at[span[0]], self._roles.token_at[span[1]]
+        read = self._roles.read(parts)
+        after = self._sql.tokens[last + 1 : last + 2]
         if any(node.args.get(key) for key in _TIME_TRAVEL) or (after and after[0].text == "@"):
-            read = Read(("time_travel",), "function", call_hash(self.sql, first, last))
-        index = self.add_read(read, span[0])
+            read = Read(("time_travel",), "function", call_hash(self._sql, first, last))
+        index = self._reads.add(read, span[0])
         source = Source(Rows([Rest(index)]))
         if not aliased:
-            source.symbol = self.symbol(path[-1])
-            source.relation = tuple(self.source_name(part) for part in path)
+            source.symbol = self._aliases.symbol(path[-1])
+            source.relation = tuple(self._aliases.source_name(part) for part in path)
             source.symbol.pinned = read.kind != "relation"
         if read.kind == "relation":
             self._check_spelling(index, path)
             source.read = index
-            self.relations.append((span, index, source))
+            self._reads.relations.append((span, index, source))
         return source
 
     def _check_spelling(self, index: int, path: Name) -> None:
-        if self.rules.folding.quoted_too and self.spellings.setdefault(index, path) != path:
+        if self._sql.rules.folding.quoted_too and self._spellings.setdefault(index, path) != path:
             raise Unreadable(
                 "two of its tables have names that differ only in the case of an accented letter"
             )
 
-    def _function(self, node: exp.Expr, schema: list[str], scope: Scope) -> Rows:
+    def _function(self, node: exp.Expr, schema: Name, scope: Scope) -> Rows:
         if isinstance(node, exp.Dot) and (qualifier := dotted_path(node.this)):
-            return self._function(node.expression, [self.note(part) for part in qualifier], scope)
+            return self._function(node.expression, self._roles.path(qualifier), scope)
         if isinstance(node, exp.Unnest):
-            self.compute_args(node, scope, frozenset())
+            self._expressions.compute_args(node, scope, frozenset())
             return unknown_rows()
         start = start_of(node)
-        if not isinstance(node, exp.Anonymous) or start not in self.token_at:
+        if not isinstance(node, exp.Anonymous) or start not in self._roles.token_at:
             if not isinstance(node, exp.Func):
                 raise Unreadable("it reads from something that is neither a name nor a call")
-            self.compute_args(node, scope, frozenset())
-            return Rows([Rest(self.add_read(Read((node.key,), "function"), start or 0))])
-        name, first = node.name.lower(), self.token_at[start]
-        self.table_calls.add(start)
-        built_in = not schema or schema in self.grammar.built_in_schemas
+            self._expressions.compute_args(node, scope, frozenset())
+            return Rows([Rest(self._reads.add(Read((node.key,), "function"), start or 0))])
+        name, first = node.name.lower(), self._roles.token_at[start]
+        self._roles.table_calls.add(start)
+        built_in = not schema or schema in self._sql.grammar.built_in_schemas
         rows = unknown_rows()
-        if not built_in or name not in words(self.rules.functions.generators):
-            call = call_hash(self.sql, first - 2 * len(schema), self.sql.closing(first + 1))
+        if not built_in or name not in words(self._sql.rules.functions.generators):
+            call = call_hash(self._sql, first - 2 * len(schema), self._sql.closing(first + 1))
             plain = Read((name,), "function", call)
-            read = function_read(self.rules, name, node.expressions, call) if built_in else plain
-            rows = Rows([Rest(index := self.add_read(read, start))])
+            read = function_read(self._sql.rules, name, node.expressions, call) if built_in else plain
+            rows = Rows([Rest(index := self._reads.add(read, start))])
             if read.kind == "files" and name in ("read_blob", "read_text"):
-                self.timed_files.add(index)
+                self._reads.timed_files.add(index)
         for argument in node.expressions:
-            self.compute(argument, scope)
+            self._expressions.compute(argument, scope)
         return rows
 
     def _alias(self, source: Source, alias: exp.Expr | None, is_function: bool) -> None:
@@ -212,45 +217,25 @@ class SourceWalk(ExpressionWalk):
         if columns:
             source.rows, source.read = self.rename_columns(source.rows, columns), None
         if isinstance(alias.this, exp.Identifier):
-            source.symbol = symbol = self.declare(alias.this)
+            source.symbol = symbol = self._aliases.declare(alias.this)
             symbol.alias_at = start_of(alias.this)
             # A function's only column may be named after the alias.
             symbol.pinned |= is_function and not columns
-
-    def declare(self, identifier: exp.Expr) -> Symbol:
-        symbol = self.symbol(self.note(identifier))
-        start = start_of(identifier)
-        if start is None or start not in self.token_at:
-            symbol.pinned = True
-        else:
-            symbol.spans.append((start, start))
-            symbol.pinned = self.sql.tokens[self.token_at[start]].token_type is T.STRING
-        return symbol
 
     def rename_columns(self, rows: Rows, columns: list[exp.Expr]) -> Rows:
         names = []
         for column in columns:
             if isinstance(column, exp.ColumnDef):
-                self.compute_args(column, Scope(), words("this"))
+                self._expressions.compute_args(column, Scope(), words("this"))
                 column = column.this
-            names.append(self.column_name(self.note(column)))
-        self.ledger.drop_guard(rows)
+            names.append(self._columns.named_by(column))
+        self._ledger.drop_guard(rows)
         known = rows.leading()
         if len(known) < len(names):
-            self.ledger.consume(rows)
+            self._ledger.consume(rows)
             return Rows([*(Column(name) for name in names), Rest(None)])
         renamed = [Column(name, column.origins) for name, column in zip(names, known, strict=False)]
         return Rows([*renamed, *rows.items[len(names) :]])
-
-    def star(self, sources: list[Source], scope: Scope) -> Rows:
-        """The columns of those sources, side by side."""
-        shown = [source.rows for source in sources if source.in_star]
-        items = [item for rows in shown for item in rows.items]
-        self.ledger.spend(len(items))
-        # Without this, joining a CTE to itself again and again doubles the list each time.
-        distinct = list(dict.fromkeys(items)) if len(shown) > 1 else items
-        ordered = len(distinct) == len(items) and all(rows.ordered for rows in shown)
-        return Rows(distinct, ordered and (len(sources) == 1 or not scope.merged))
 
 
 def _is_bracketed_join(node: exp.Expr) -> bool:

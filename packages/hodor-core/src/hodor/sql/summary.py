@@ -10,8 +10,9 @@ from sqlglot.tokenizer_core import TokenType as T
 from hodor.model.hashing import text_digest
 from hodor.model.query import Query
 from hodor.sql.audit import audit
+from hodor.sql.findings import Findings
 from hodor.sql.flow import Rows
-from hodor.sql.queries import QueryWalk
+from hodor.sql.queries import Queries
 from hodor.sql.scope import Scope
 from hodor.sql.shape import canonical_form
 from hodor.sql.tokens import Sql, Unreadable, parse
@@ -29,38 +30,39 @@ def summarise(sql: Sql) -> Query:
         raise Unreadable("it is not a query")
     if ";" in sql.text and len(sql.split(T.SEMICOLON)) > 1:
         raise Unreadable("it holds several statements")
-    walk = QueryWalk(sql)
-    rows = walk.query(parse(sql), Scope())
+    found = Findings(sql)
+    queries = Queries(found)
+    rows = queries.query(parse(sql), Scope())
     if columns:
-        rows = walk.rename_columns(rows, columns)
-    ledger = walk.ledger
+        rows = queries.sources.rename_columns(rows, columns)
+    ledger = found.ledger
     ledger.output(rows)
-    calls = audit(walk)
-    if sql.rules.functions.macros and (calls.unfamiliar or any(r.kind == "function" for r in walk.reads)):
+    calls, reads = audit(found), found.reads.ordered()
+    if sql.rules.functions.macros and (calls.unfamiliar or any(r.kind == "function" for r in reads)):
         # A table's name in a macro's body means the caller's CTE, if that has one of the name.
-        for symbol in walk.cte_symbols:
+        for symbol in found.aliases.of_ctes:
             symbol.pinned = True
-    order = walk.read_order()
+    order = found.reads.order()
     header = [column.name for column in columns]
     return Query(
-        shape=text_digest(f"{sql.rules.dialect}{header!r}{canonical_form(walk)}"),
-        reads=walk.ordered_reads(),
+        shape=text_digest(f"{sql.rules.dialect}{header!r}{canonical_form(found)}"),
+        reads=reads,
         functions=calls.functions,
         unfamiliar=calls.unfamiliar,
         volatile=ledger.volatiles(),
         stars=tuple(place for read, place in order.items() if ledger.lost or read in ledger.stars),
-        watermarks={order[read]: kind for read, kind in _watermarks(walk, rows).items()},
+        watermarks={order[read]: kind for read, kind in _watermarks(found, rows).items()},
         lineage=ledger.lineage(order),
     )
 
 
-def _watermarks(walk: QueryWalk, rows: Rows) -> dict[int, Literal["strict", "inclusive"]]:
-    guard, ledger = rows.guard, walk.ledger
+def _watermarks(found: Findings, rows: Rows) -> dict[int, Literal["strict", "inclusive"]]:
+    guard, ledger = rows.guard, found.ledger
     if guard is None or ledger.lost or guard.peak.column not in guard.columns:
         return {}
     read = guard.peak.read
-    references = sum(index == read for _, index, _ in walk.relations)
-    if read in ledger.unmarkable or references != walk.peaks[read]:
+    references = sum(index == read for _, index, _ in found.reads.relations)
+    if read in ledger.unmarkable or references != found.reads.peaks[read]:
         return {}
     return {read: "strict" if guard.strict else "inclusive"}
 

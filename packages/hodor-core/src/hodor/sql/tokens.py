@@ -168,7 +168,7 @@ def _check_nesting(sql: Sql) -> None:
     # What may still be open: outside these brackets; until the next AND; the next comma; an ON.
     outside = operators = assignments = joins = 0
     previous, word = T.SEMICOLON, ""
-    types = sql.grammar.dialect.parser_class.TYPE_TOKENS
+    types = sql.grammar.types
     for token in sql.tokens:
         kind = token.token_type
         if kind is T.VAR:

@@ -5,7 +5,10 @@ from __future__ import annotations
 import re
 from typing import Literal, NamedTuple
 
+from sqlglot import exp
+
 from hodor.api.sql_rules import SqlRules
+from hodor.model.query import RUN_MARKER
 from hodor.sql.words import words
 
 Stage = Literal["instant", "wall", "shifted", "reread", "text", "other"]
@@ -51,6 +54,10 @@ class Spellings:
                     if limit:
                         self._fewer_than[name] = int(limit)
 
+    def of_keyword(self, name: str) -> Spelling:
+        """For one of `NILADIC`, which is volatile whatever the rules list."""
+        return self.by_name.get(name) or _DEFAULTS.by_name[name]
+
     def of_call(self, name: str, arguments: int) -> Spelling | None:
         if name in self.by_name:
             return self.by_name[name] if arguments < self._fewer_than.get(name, arguments + 1) else None
@@ -60,7 +67,17 @@ class Spellings:
         return None
 
 
-ANY_DIALECT = Spellings(SqlRules.Volatility()).by_name
+_DEFAULTS = Spellings(SqlRules.Volatility())
+
+NILADIC: dict[type[exp.Expr], str] = {
+    kind: kind.sql_name().lower()
+    for kind in (
+        *(exp.CurrentCatalog, exp.CurrentDatabase, exp.CurrentSchema, exp.CurrentRole, exp.CurrentUser),
+        *(exp.SessionUser, exp.CurrentDate, exp.CurrentDatetime, exp.CurrentTime, exp.CurrentTimestamp),
+        *(exp.Localtime, exp.Localtimestamp, exp.Systimestamp),
+    )
+} | {exp.NextValueFor: "nextval"}
+"""Those for which sqlglot has a node, and keeps no name."""
 
 WITHOUT_BRACKETS = words("""
     current_catalog current_date current_datetime current_role current_schema current_time current_timestamp
@@ -72,6 +89,12 @@ _REST_OF_A_TIME = re.compile(
     r"(?:[\W\d]|[ap]m|utc|gmt|z|infinity|allballs|\b(?:[a-z]{1,2}[sd]|[cew]e)t\b)*", re.I
 )
 _LONGEST_TIME = 80
+
+
+def run_values(text: str) -> list[str]:
+    """The names of the run values whose placeholders are in that text."""
+    rests = text.split(RUN_MARKER)[1:]
+    return ["invocation_id" if rest.startswith("id_") else "run_started_at" for rest in rests]
 
 
 def clock_literal(text: str) -> tuple[str, Spelling] | None:

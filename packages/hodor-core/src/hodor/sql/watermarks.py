@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from hodor.sql.expressions import is_constant
 from hodor.sql.flow import Column, Guard, Ledger, Peak, Rows
 from hodor.sql.scope import Scope, Source
-from hodor.sql.walk import dotted_path, has_only
+from hodor.sql.tree import dotted_path, has_only, is_constant
 from hodor.sql.words import words
 
 _ROW_BY_ROW = words("expressions from_ joins laterals where group having order distinct with_")

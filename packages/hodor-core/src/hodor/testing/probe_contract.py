@@ -15,7 +15,6 @@ from hodor import (
     Probe,
     Relation,
     RelationState,
-    SqlRules,
     SupportsClone,
     SupportsDigest,
     SupportsFunctions,
@@ -115,27 +114,17 @@ class ProbeContract:
         assert first.database and probe.dialect and probe.default_store and probe.batch_size > 0
         assert (first.settings, first.search_path) == (second.settings, second.search_path)
 
-    def test_sql_rules_fit_the_probe(self, probe: Probe) -> None:
-        rules = self._own_rules(probe)
-        query = analyse_query(f"select {self.volatile_function}() as a from t", rules)
-        assert not query.unreadable
-        assert query.volatile or query.unfamiliar, "sql_rules must list the volatile built-ins"
-
-    def test_sql_rules_fold_names_as_the_warehouse_does(
-        self, probe: Probe, warehouse: Warehouse, name: Name
-    ) -> None:
-        rules = self._own_rules(probe)
-        unquoted = f"{warehouse.quote(*name('t')[:2])}.MixedCase"
-        warehouse.query(self.create_table.format(t=unquoted, query=ROWS))
-        (read,) = analyse_query(f"select * from {unquoted}", rules).reads
-        (relation,) = Names(rules, probe.environment()).meanings(read.name)
-        assert isinstance(_state(probe, relation), Table)
-
-    def _own_rules(self, probe: Probe) -> SqlRules:
+    def test_sql_rules_fit_the_warehouse(self, probe: Probe, warehouse: Warehouse, name: Name) -> None:
         rules = rules_of(probe)
         if rules != getattr(probe, "sql_rules", None):
             pytest.skip(f"the probe has no sql_rules for the dialect {probe.dialect}")
-        return rules
+        unquoted = f"{warehouse.quote(*name('t')[:2])}.MixedCase"
+        warehouse.query(self.create_table.format(t=unquoted, query=ROWS))
+        query = analyse_query(f"select {self.volatile_function}() as a from {unquoted}", rules)
+        assert not query.unreadable
+        assert query.volatile or query.unfamiliar, "the rules must list the volatile built-ins"
+        (relation,) = Names(rules, probe.environment()).meanings(query.reads[0].name)
+        assert isinstance(_state(probe, relation), Table), "the rules must fold names as the warehouse does"
 
     def test_an_untouched_table_keeps_its_version(
         self, probe: Probe, table: Relation, sql: Sql, name: Name
