@@ -92,7 +92,7 @@ def play(suite, folder, chosen):
     """What went wrong, by chosen case. The key None holds what belongs to none of them."""
     played = {*chosen, *(other for name in chosen for other in suite["cases"][name].get("needs", ()))}
     cases = {name: case for name, case in suite["cases"].items() if name in played}
-    faults = defaultdict(list)
+    faults, nodes_run = defaultdict(list), 0
     side = PostgresSide if suite.get("warehouse") == "postgres" else DuckDBSide
     plain, hodor = side(folder / "plain", suite, "off"), side(folder / "hodor", suite, "on")
 
@@ -103,9 +103,10 @@ def play(suite, folder, chosen):
         steps = {name: case.get(str(number), {}) for name, case in cases.items()}
         theirs = _run(plain, round_.get("plain_dbt", round_["dbt"]), round_, steps.values())
         ours = _run(hodor, round_["dbt"], round_, steps.values())
-        # A later round may select, or retry, only nodes of cases that are left out.
-        idle = number > 1 and cases != suite["cases"] and (theirs.exit_code == 0 or round_["dbt"] == "retry")
+        # A round may select, or retry, only nodes of cases that are left out.
+        idle = cases != suite["cases"] and (theirs.exit_code == 0 or round_["dbt"] == "retry")
         assert idle or (ours.results and theirs.results), ours.output
+        nodes_run += len(theirs.results)
         found = [(None, warning) for warning in ours.warnings]
         differing = _differences(_outcomes(theirs), _outcomes(ours))
         differing += _differences(plain.contents(), hodor.contents())
@@ -124,6 +125,7 @@ def play(suite, folder, chosen):
                 found.append((owner(node), f"{node} errors in plain dbt: {row['message']}"))
         for case, text in found:
             faults[case if case in chosen else None].append(f"round {number}: {text}")
+    assert nodes_run, "no round ran a node"
     return faults
 
 
