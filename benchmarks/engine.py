@@ -19,9 +19,10 @@ from hodor.dbt.describe.run_values import Masked, RunValues
 from hodor.dbt.patching import patched
 from hodor.engine.run import Run
 from hodor.engine.startup import Setup
-from hodor.engine.ticket import Outcome
+from hodor.model.decision import Outcome
 from hodor.model.hashing import digest, text_digest
-from hodor.model.node import LoadedAt, Node, Parent
+from hodor.model.kind import OTHER, kind_named
+from hodor.model.node import Config, LoadedAt, Node, Parent, Text
 from hodor.model.policy import Policy
 from hodor.model.trace import TestResult
 from hodor.observe.analysis import Analysis
@@ -144,10 +145,10 @@ def run_engine(folder: Path, models: int, expect: str, connection: Any = None) -
         Analysis, "of_node", partial(timed, "analysing") if expect == "build" else lambda same: same
     ):
         for planned in graph.nodes():
-            plain = Node(unique_id=planned.unique_id, resource_type="model", kind="other", key="")
-            ticket = decide(plain, partial(describe, planned))
-            run.finish(ticket, _BUILT if planned.relation else _PASSED)
-            actions[ticket.action] += 1
+            plain = Node(unique_id=planned.unique_id, resource_type="model", kind=OTHER, key="")
+            decision = decide(plain, partial(describe, planned))
+            run.finish(decision, _BUILT if planned.relation else _PASSED)
+            actions[decision.action] += 1
     run.flush()
     run.close()
     if warnings or actions.keys() != {expect}:
@@ -166,12 +167,11 @@ def _described(hashed: Callable[[str], tuple[str, str]], planned: Planned) -> No
     return Node(
         unique_id=unique_id,
         resource_type="model" if relation else "test",
-        kind="table" if relation else "test",
+        kind=kind_named("table" if relation else "test"),
         key=key_of(relation) if relation else f"{unique_id}#{digest([p.relation for p in parents])[:16]}",
         relation=relation,
         policy=_POLICY,
         parents=parents,
-        sql=sql,
-        text_hash=text_hash,
-        config={**(_MODEL_CONFIG if relation else _TEST_CONFIG), **_SHARED},
+        text=Text(sql, text_hash),
+        config=Config({**(_MODEL_CONFIG if relation else _TEST_CONFIG), **_SHARED}),
     )

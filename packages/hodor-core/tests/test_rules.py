@@ -2,36 +2,37 @@
 
 from dataclasses import replace
 
-import msgspec
 import pytest
 
-from hodor import Record
-from hodor.model.node import Node
-from hodor.model.observation import Decision, Facts, Input, Reason, Target, ViewInput
+from hodor.model.causes import Cause, Lag, Why
+from hodor.model.kind import kind_named
+from hodor.model.node import Config, Node
+from hodor.model.notes import Notes
+from hodor.model.observation import Code, Generation, Input, Observation, Output
 from hodor.model.policy import Policy
-from hodor.model.trace import Build, Evidence, Generation, Notes
+from hodor.model.trace import Past, Trace
 from hodor.rules.decide import decide
 
 HOUR = 3_600_000
 SAME = {"a": Input("data", "a1"), "b": Input("data", "b1", generation=Generation("g1", ""))}
 NEW_A = SAME | {"a": Input("data", "a2")}
+CODE, TABLE = Code("code", "config"), Output(True, "v1")
 
 
-def decision(
-    *, node=None, policy=None, evidence=None, upstreams=None, age=HOUR, history=True, left="v1", **facts
-):
-    node = Node(
-        **{"unique_id": "model.p.m", "resource_type": "model", "kind": "table", "key": "m"} | (node or {}),
-        policy=replace(Policy(lag_tolerance=0), **policy or {}),
+def decision(*, node=None, policy=None, past=None, read=SAME, age=HOUR, history=True, left="v1", **now):
+    node = {"kind": "table"} | (node or {})
+    node |= {"kind": kind_named(node["kind"]), "policy": replace(Policy(lag_tolerance=0), **policy or {})}
+    code = CODE._replace(hash=now.pop("code_hash", "code"), config_hash=now.pop("config_hash", "config"))
+    now = {"inputs": SAME, "output": TABLE} | now
+    past = Past(Generation("own", ""), settled=True)._replace(**past or {})
+    last = Trace("model.p.m", "prod", Notes(), CODE, read, Output(True, left), past, 0, 0)
+    return decide(
+        Observation(Node("model.p.m", "model", key="m", **node), age, code, **now), last if history else None
     )
-    now = {"code_hash": "code", "config_hash": "config", "target": Target(True, "v1"), "inputs": SAME}
-    record = Record(*[""] * 13, text_hash="text", code_hash="code", config_hash="config", data_version=left)
-    stored = Evidence(
-        generation=Generation("own", ""), reusable=True, settled=True, generations={"b": Generation("g1", "")}
-    )
-    upstreams = {"a": "a1", "b": "b1"} if upstreams is None else upstreams
-    last = Build(record, Notes(), msgspec.structs.replace(stored, **evidence or {}), upstreams, None, 0)
-    return decide(Facts(node=node, **now | facts), last if history else None, age)
+
+
+def columns(listed, star=False):
+    return Input("columns", None, columns=listed, all_columns=star)
 
 
 # In the order in which they win.
@@ -39,13 +40,13 @@ CAUSES = [
     ("full_refresh", {"node": {"full_refresh": True}}),
     ("unsupported", {"node": {"unsupported": "it is a Python model"}}),
     ("no_history", {"history": False}),
-    ("relation_missing", {"target": Target(False)}),
+    ("relation_missing", {"output": Output(False)}),
     ("code_changed", {"code_hash": "edited"}),
     ("config_changed", {"config_hash": "edited"}),
-    ("target_modified", {"target": Target(True, "v2")}),
+    ("target_modified", {"output": Output(True, "v2")}),
     ("unknown_upstream", {"inputs": {"c": Input("data", None)}}),
     ("upstream_code_changed", {"inputs": {"view v": Input("code", "edited")}}),
-    ("not_settled", {"evidence": {"settled": False}}),
+    ("not_settled", {"past": {"settled": False}}),
     ("new_upstream_data", {"inputs": {"a": Input("data", "a2")}}),
     ("volatile_sql", {"inputs": {"now()": Input("volatile", "later")}}),
     ("no_new_data", {}),
@@ -70,12 +71,9 @@ def test_the_lag_runs_from_the_last_build(age, reason):
 
 def test_a_lag_says_when_it_runs_out():
     held = decision(policy={"lag_tolerance": 9000}, inputs=NEW_A)
-    assert held == Decision(
-        Reason.WITHIN_LAG_TOLERANCE,
-        "a changed, but its lag of 2h30m runs for another 1h30m",
-        ("a",),
-        9_000_000,
-    )
+    assert held == Cause(Why.WITHIN_LAG, ("a",), lag=Lag(9000, 5400, due_ms=9_000_000))
+    assert held.reason == "within_lag_tolerance"
+    assert held.words == "a changed, but its lag of 2h30m runs for another 1h30m"
 
 
 @pytest.mark.parametrize(
@@ -98,7 +96,7 @@ def test_what_no_lag_holds_back(changes, reason):
 
 
 def test_new_code_upstream_with_the_same_output_wakes_nobody():
-    assert decision(inputs=SAME | {"b": Input("data", "b1", generation=Generation("g2", ""))}).reuse
+    assert decision(inputs=SAME | {"b": Input("data", "b1", generation=Generation("g2", ""))}).allows_reuse
 
 
 @pytest.mark.parametrize(
@@ -110,18 +108,23 @@ def test_waiting_for_all_but_not_for_seeds(static, reason):
 
 
 def test_an_input_that_was_unknown_and_still_is_never_matches():
-    assert decision(inputs={"a": Input("data", None)}, upstreams={"a": None}).reason == "unknown_upstream"
+    assert (
+        decision(inputs={"a": Input("data", None)}, read={"a": Input("data", None)}).reason
+        == "unknown_upstream"
+    )
 
 
 def test_a_node_that_failed_its_shadow_check_is_not_reused():
-    assert decision(evidence={"distrusted": True}).reason == "shadow_mismatch"
+    assert decision(past={"distrusted": True}).reason == "shadow_mismatch"
 
 
 @pytest.mark.parametrize(
     ("config", "reason"), [({}, "no_new_data"), ({"grants": {"select": "x"}}, "target_modified")]
 )
 def test_grants_count_only_where_dbt_manages_them(config, reason):
-    assert decision(node={"config": config}, target=Target(True, "v1", grants="other")).reason == reason
+    assert (
+        decision(node={"config": Config(config)}, output=Output(True, "v1", grants="other")).reason == reason
+    )
 
 
 @pytest.mark.parametrize(
@@ -136,27 +139,29 @@ def test_grants_count_only_where_dbt_manages_them(config, reason):
 )
 def test_views(now, star, reason):
     found = decision(
-        node={"kind": "view"},
-        inputs={},
-        view_inputs={"t": ViewInput(now, star)},
-        evidence={"columns_read": {"t": (("a", "int"),)}},
+        node={"kind": "view"}, inputs={"t": columns(now, star)}, read={"t": columns((("a", "int"),))}
     )
     assert found.reason == reason
 
 
 def test_a_view_whose_ref_points_elsewhere_has_changed_code():
-    found = decision(
-        node={"kind": "view"},
-        view_inputs={"ci.t": ViewInput((), False)},
-        evidence={"columns_read": {"prod.t": ()}},
-    )
+    found = decision(node={"kind": "view"}, inputs={"ci.t": columns(())}, read={"prod.t": columns(())})
     assert found.reason == "code_changed"
 
 
 def test_a_relation_that_could_not_be_read_is_not_called_modified():
-    now = decision(target=Target(True, None, "another session kept it locked"))
-    assert now[:2] == ("target_unreadable", "its relation could not be read: another session kept it locked")
-    assert decision(left=None)[:2] == (
-        "target_unreadable",
-        "its relation could not be read after its last build",
-    )
+    now, then = decision(output=Output(True, None, "another session kept it locked")), decision(left=None)
+    assert now.reason == then.reason == "target_unreadable"
+    assert now.words == "its relation could not be read: another session kept it locked"
+    assert then.words == "its relation could not be read after its last build"
+
+
+@pytest.mark.parametrize("why", Why)
+def test_every_cause_has_its_own_code_and_can_be_put_in_words(why):
+    words = Cause(why, ("a",), ("b",), Lag(60, 30, 0)).words
+    assert Why[why.name] is why and "{" not in words
+    assert words or why.reason in ("no_new_data", "view_unchanged")
+
+
+def test_braces_in_a_name_stay_text():
+    assert Cause(Why.NEW_DATA, ("{0}.{blame}",)).words == "{0}.{blame} changed"

@@ -1,13 +1,15 @@
 import json
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hodor import Record, Relation, Scope, SupportsDDL
 from hodor.config.masking import Secrets
-from hodor.model.trace import Details, Notes, read_notes, to_json
+from hodor.model.notes import Notes
+from hodor.state.codec import read_notes
 from hodor.state.sealing import sealed
 
 SCOPE = Scope("shop", "prod")
@@ -27,6 +29,10 @@ class Rows(list):
         return [record for record in self if unique_ids is None or record.unique_id in unique_ids]
 
 
+def to_json(value):
+    return msgspec.json.encode(value).decode()
+
+
 def record(database, at=1, source="raw"):
     relation = Relation(database.lower(), "main", "a")
     notes = Notes(kind="table", relation=relation, spelled=relation._replace(database=database), cause=source)
@@ -34,7 +40,7 @@ def record(database, at=1, source="raw"):
         *("id", "run", at, *SCOPE, str(relation), "model.shop.a", "model", "on", "build", "why", "build"),
         status="success",
         hash_version="1",
-        sql_facts=to_json(Details(notes)),
+        sql_facts=to_json({"notes": notes}),
         built_at_ms=at,
         upstreams=to_json({source: "1:0123cafe0123456789abcdef01234567"}),
         test_result=to_json({"status": "fail", "message": f"got\n{database.upper()}"}),

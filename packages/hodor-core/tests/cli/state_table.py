@@ -9,7 +9,8 @@ from click.testing import CliRunner
 
 from hodor import Record, Relation, Scope, SqlStore
 from hodor.cli import main
-from hodor.model.trace import Details, Notes, to_json
+from hodor.model.notes import Notes
+from hodor.state.codec import with_notes
 
 SCOPE = Scope("shop", "prod")
 HOUR_MS = 3_600_000
@@ -72,10 +73,10 @@ class StateTable(SqlStore):
             status="reused" if action == "reuse" else "success",
             code_hash="6c1f02aa77",
             config_hash="e56f2a8377",
-            sql_facts=to_json(Details(details)),
             built_at_ms=None if action == "reuse" else self.now_ms,
-            upstreams=to_json(read or {}),
-        )._replace(**columns or {})
+            upstreams=json.dumps(read or {}),
+        )
+        record = with_notes(record, details)._replace(**columns or {})
         self.db.execute(f"insert into state values ({', '.join('?' * len(record))})", record)
 
     def command(self, *arguments):

@@ -146,11 +146,12 @@ def test_a_chain_longer_than_the_stack(state):
     ]
 
 
-def test_clones_deferrals_lags_and_verdicts_are_named(state):
+@pytest.mark.parametrize(
+    "lags", [{"why": "CLONED_BEHIND"}, {"read": {"wh.raw.a": "older"}}], ids=["now", "at first"]
+)
+def test_clones_deferrals_lags_and_verdicts_are_named(state, lags):
     state.start("run")
-    state.add(
-        "a", "cloned", cloned_from="prod: wh.main.a", cause="cloned from prod: wh.main.a (within its lag)"
-    )
+    state.add("a", "cloned", cloned_from="prod: wh.main.a", **lags)
     state.add("b", "no_history", pre_cloned_from="prod: wh.main.b", deferred={model("c"): "wh.main.c"})
     state.add("d", "within_lag_tolerance", cause="its lag of 45m runs for another 5m", due_ms=0)
     state.start("run", mode="shadow")
@@ -175,3 +176,14 @@ def test_recent_runs(shop):
         ("aaa-1", 0, 5),
     ]
     assert "aaa-1" not in shop.text("explain", "--runs", 1)
+
+
+def test_a_reuse_that_carries_a_trace_over_is_no_build(state):
+    state.start("built", hours_ago=3)
+    state.add("a", "no_history")
+    state.start("upgraded", hours_ago=2)
+    state.add("a", "no_new_data", columns={"status": "success", "built_at_ms": state.now_ms - 1})
+    assert state.json("explain")["nodes"][0]["status"] == "reused"
+    state.start("later")
+    state.add("a", "no_new_data")
+    assert state.json("explain")["nodes"][0]["last_build"]["invocation_id"] == "built"

@@ -125,3 +125,21 @@ def test_a_page_that_cannot_be_written(state, tmp_path, place):
     done = state.command("report", "--html", tmp_path / place)
     assert done.exit_code != 0
     assert str(tmp_path) in done.output
+
+
+@pytest.mark.parametrize(
+    ("notes", "advice"),
+    [
+        ({"why": "HOOK_WRITES_INPUT"}, "Move that hook's work"),
+        ({"why": "UNKNOWN_SQL"}, "Rewrite the part"),
+        ({"changed": {"a hook": None}}, "Move that hook's work"),
+        ({"changed": {"its SQL": None}}, "Rewrite the part"),
+        ({"why": "UNKNOWN_INPUT", "cause": "a hook cannot be analysed"}, "Read that input through a source"),
+    ],
+    ids=["hook", "sql", "hook, stored with no code", "sql, stored with no code", "words play no part"],
+)
+def test_the_fix_follows_the_causes_code(state, notes, advice):
+    for run in ("first", "second"):
+        state.start(run)
+        state.add("a", "unknown_upstream", **notes)
+    assert state.json("report")["always_built"][0]["fix"].startswith(advice)

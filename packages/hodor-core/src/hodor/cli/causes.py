@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from hodor.cli.archive import Archive, Wanted
 from hodor.cli.entries import Entry, name_of
-from hodor.model.observation import Reason
-from hodor.model.trace import read_upstreams
+from hodor.model.causes import Reason
+from hodor.state.codec import read_upstreams
 
 _PASSED_ON = (
     Reason.NEW_UPSTREAM_DATA,
@@ -82,10 +82,9 @@ def _producers(archive: Archive, entries: list[Entry]) -> dict[Entry, dict[str, 
 
 
 def _left_what_was_read(build: Entry, reader: Entry, name: str) -> bool:
-    read, left = read_upstreams(reader.record).get(name), build.record.data_version
-    return (
-        build.notes.kind == "view" or not read or not left or read.partition("+")[0] == left.partition("+")[0]
-    )
+    read = reader.notes.table_versions.get(name) or read_upstreams(reader.record).get(name)
+    left = build.record.data_version
+    return not (build.kind.holds_rows and read and left) or read == left
 
 
 def _roots_behind(
@@ -103,7 +102,7 @@ def _roots_behind(
     elif roots.get(producer):
         for root in roots[producer]:
             yield Root(root.cause, (*root.through, producer.unique_id, *views))
-    elif producer.notes.kind == "view" and entry.record.reason == Reason.UPSTREAM_CODE_CHANGED:
+    elif not producer.kind.holds_rows and entry.record.reason == Reason.UPSTREAM_CODE_CHANGED:
         yield Root(f"{name}, or a view or function behind it, changed", views)
     else:
         yield Root(_what_happened(producer), views)
@@ -111,7 +110,7 @@ def _roots_behind(
 
 def _what_happened(build: Entry) -> str:
     name, reason = name_of(build.unique_id), build.record.reason
-    if build.notes.kind == "seed" and reason == Reason.CODE_CHANGED:
+    if build.kind.from_file and reason == Reason.CODE_CHANGED:
         return f"the seed {name} was edited"
     if reason in _WHAT_HAPPENED:
         return _WHAT_HAPPENED[reason].format(name)
@@ -126,9 +125,9 @@ def _view_edits(
         (entry, name, Wanted(unique_id, entry.at_ms), path)
         for entry, inputs in producers.items()
         for name, view in inputs.items()
-        if view.notes.kind == "view" and entry.record.reason == Reason.UPSTREAM_CODE_CHANGED
+        if not view.kind.holds_rows and entry.record.reason == Reason.UPSTREAM_CODE_CHANGED
         for unique_id, path in [(view.unique_id, ()), *_above(view, known, (view.unique_id,))]
-        if unique_id in known and known[unique_id].notes.kind == "view"
+        if unique_id in known and not known[unique_id].kind.holds_rows
     ]
     builds = archive.find({one for entry, _, view, _ in suspects for one in (view, Wanted.before(entry))})
     edits: dict[tuple[Entry, str], list[Root]] = {}
@@ -155,5 +154,5 @@ def _above(
             if unique_id not in seen:
                 seen.add(unique_id)
                 yield unique_id, path
-                if unique_id in known and known[unique_id].notes.kind == "view":
+                if unique_id in known and not known[unique_id].kind.holds_rows:
                     queue.append((known[unique_id], (unique_id, *path)))

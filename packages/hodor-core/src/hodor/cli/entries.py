@@ -6,10 +6,13 @@ import re
 from dataclasses import dataclass
 
 from hodor.api.values import Record
-from hodor.model.trace import Notes, read_notes
+from hodor.model.causes import Why
+from hodor.model.decision import SUCCESSFUL
+from hodor.model.kind import Kind, kind_named
+from hodor.model.notes import Notes
+from hodor.state.codec import read_notes
 
 _TEXT_FIELDS = [index for index, name in enumerate(Record._fields[:13]) if not name.endswith("_ms")]
-_SUCCESSFUL = ("success", "pass", "warn", "fail")
 _LONGEST_BUILD_SECONDS = 366 * 86_400
 _TEST_HASH = re.compile(r"\.[0-9a-f]{10}$")
 
@@ -24,11 +27,18 @@ class Entry:
         if None in record[:13]:
             blanks = {Record._fields[index]: "" for index in _TEXT_FIELDS if record[index] is None}
             record = record._replace(recorded_at_ms=record.recorded_at_ms or 0, **blanks)  # type: ignore[arg-type]
+        if record.action == "reuse" and record.built_at_ms is not None:
+            # It carries a trace over from another release, and so is stored as a build would be.
+            record = record._replace(status="reused", built_at_ms=None)
         return cls(record, read_notes(record))
 
     @property
     def unique_id(self) -> str:
         return self.record.unique_id
+
+    @property
+    def kind(self) -> Kind:
+        return kind_named(self.notes.kind)
 
     @property
     def at_ms(self) -> int:
@@ -37,7 +47,7 @@ class Entry:
     @property
     def is_build(self) -> bool:
         """A successful build or clone."""
-        return self.record.built_at_ms is not None and self.record.status in _SUCCESSFUL
+        return self.record.built_at_ms is not None and self.record.status in SUCCESSFUL
 
     @property
     def seconds(self) -> float:
@@ -46,7 +56,7 @@ class Entry:
     @property
     def lags(self) -> bool:
         """A clone of a table that had itself not caught up with its inputs."""
-        return self.record.action == "clone" and self.notes.cause.endswith("(within its lag)")
+        return self.notes.why == Why.CLONED_BEHIND.name
 
     @property
     def outcome(self) -> str:

@@ -14,7 +14,7 @@ from hodor.cli.explanation import Explanation
 from hodor.cli.project import project_options, reading
 from hodor.cli.selection import UnknownNode, select
 from hodor.cli.terminal import counted, json_option, progress, show, show_json, table, when
-from hodor.model.observation import Reason
+from hodor.model.causes import Reason
 
 
 @click.command()

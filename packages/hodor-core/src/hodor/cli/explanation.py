@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from hodor.cli.causes import Root
 from hodor.cli.entries import Entry, name_of
 from hodor.cli.terminal import counted, when
-from hodor.model.trace import read_upstreams
+from hodor.state.codec import read_upstreams
 
 _HASH_SHOWN = 8
 _VERSION_SHOWN = 24

@@ -5,9 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from hodor.cli.entries import Entry, name_of
-from hodor.model.observation import Reason
+from hodor.model.causes import Reason, Why
 
-_FIXES = {
+_HOOKS = (Why.HOOK_OPAQUE, Why.HOOK_WRITES_ANYTHING, Why.HOOK_WRITES_INPUT, Why.HOOK_WRITES_AGAIN)
+_PARTICULAR_FIXES = {
+    **{why.name: "Move that hook's work into a model of its own, or into on-run-start." for why in _HOOKS},
+    Why.UNKNOWN_SQL.name: (
+        "Rewrite the part that cannot be analysed, or move it into a small model of its own."
+    ),
+}
+_FIXES: dict[str, str] = {
     Reason.UNSUPPORTED: "hodor always builds this kind of node. If it is costly, select it less often.",
     Reason.RELATION_MISSING: "Find what drops it: a hook, a clean-up job, or a parent's CASCADE.",
     Reason.CODE_CHANGED: (
@@ -42,15 +49,9 @@ def fix_for(entry: Entry, always_built: Collection[str]) -> str:
     if reason in (Reason.NEW_UPSTREAM_DATA, Reason.UPSTREAM_CODE_CHANGED):
         if leaders := [name_of(owner) for owner in notes.owners.values() if owner in always_built]:
             return f"It follows {', '.join(leaders[:3])}. Start there."
-    if notes.kind == "test" and reason == Reason.NEW_UPSTREAM_DATA:
+    if entry.kind.is_check and reason == Reason.NEW_UPSTREAM_DATA:
         return "None needed: a test runs whenever its input has new data."
-    if notes.kind == "test" and reason == Reason.VOLATILE_SQL:
+    if entry.kind.is_check and reason == Reason.VOLATILE_SQL:
         return "None needed if it tests recency. Otherwise use current_date, or a fixed value."
-    if "a hook" in notes.blame:
-        return "Move that hook's work into a model of its own, or into on-run-start."
-    if reason == Reason.UNKNOWN_UPSTREAM and "cannot be analysed" in notes.cause:
-        return "Rewrite the part that cannot be analysed, or move it into a small model of its own."
-    fix = next(
-        (text for known, text in _FIXES.items() if known == reason), "See `dbt-hodor explain -s {name}`."
-    )
+    fix = _PARTICULAR_FIXES.get(notes.why) or _FIXES.get(reason, "See `dbt-hodor explain -s {name}`.")
     return fix.format(name=name_of(entry.unique_id))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hodor.api.values import Invocation
 from hodor.cli.entries import Entry
 from hodor.cli.fixes import fix_for
-from hodor.model.observation import HELD_BACK, Reason
+from hodor.model.causes import HELD_BACK, Reason
 
 # These say nothing about whether a node can be reused.
 _EXCUSED = (Reason.NO_HISTORY, Reason.FULL_REFRESH)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from hodor.cli.summary import Stale
 from hodor.cli.terminal import when
+from hodor.model.causes import Reason
 from hodor.model.durations import format_duration
-from hodor.model.observation import Reason
 
 
 def share(part: int, whole: int) -> str:

@@ -59,6 +59,10 @@ class Settings:
     """Every valid setting that the user gave, the plugins' too."""
     problems: tuple[str, ...] = ()
 
+    def asks_for_clones(self, target: str) -> bool:
+        """Data flows into the base only if the user says so."""
+        return self.mode == "on" and (target != self.defer_to_target or bool(self.allow_clones))
+
     @property
     def for_plugins(self) -> dict[str, str]:
         return {name: str(given.value) for name, given in self.given.items() if name not in _PARSERS}

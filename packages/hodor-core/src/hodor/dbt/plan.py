@@ -20,6 +20,7 @@ from dbt.task.build import BuildTask
 from hodor.api.values import HodorError
 from hodor.dbt.attach.deferral import deferring
 from hodor.dbt.describe.graph import ManifestGraph
+from hodor.dbt.describe.nodes import plain_node
 from hodor.dbt.installation import Installation
 from hodor.dbt.opening import graph_of, open_run
 from hodor.dbt.patching import patched
@@ -29,7 +30,6 @@ from hodor.dbt.render.dry import WouldQuery, dry_renders
 from hodor.dbt.render.previews import Previews
 from hodor.engine.planner import Action, Forecast, Planner
 from hodor.engine.run import Run
-from hodor.model.node import Node
 from hodor.observe.inputs import Inputs
 
 T = TypeVar("T")
@@ -79,10 +79,8 @@ def unversioned_sources(arguments: Sequence[str], warn: Callable[[str], None]) -
         context, inputs, found = run.context, Inputs(run.context), {}
         context.catalog.prefetch(map(graph.relations.of, task.manifest.sources.values()))
         for unique_id, source in task.manifest.sources.items():
-            facts = context.analysis.query(f"select * from {source.relation_name}")[1]
-            unknown = {
-                n: i for n, i in inputs.reach(inputs.resolve(facts)).inputs.items() if i.version is None
-            }
+            query = context.analysis.query(f"select * from {source.relation_name}")[1]
+            unknown = {n: i for n, i in inputs.of_query(query).inputs.items() if i.version is None}
             if unknown:
                 found[unique_id] = "; ".join(f"{name}: {i.why_unknown}" for name, i in unknown.items())
         return found
@@ -140,7 +138,7 @@ def _looking(task: Any, warn: Callable[[str], None], prefetch: bool) -> Iterator
             run.start()
             graph = graph_of(run)
             if graph is None:
-                raise HodorError(f"Everything would build, as {run.blind.cause}.")
+                raise HodorError(f"Everything would build, as {run.blind.words}.")
             with deferring(task, run):
                 yield run, graph
     finally:
@@ -185,7 +183,7 @@ def _forecast(task: Any, planner: Planner, graph: ManifestGraph, node: Any) -> F
         rendered = graph.nodes.describe(compiled)
     except (WouldQuery, Exception):
         pass
-    outline = rendered or Node(unique_id=node.unique_id, resource_type="unit_test", kind="test", key="")
+    outline = rendered or plain_node(node)
     return planner.forecast(outline, rendered, [parent.relation for parent in graph.relations.parents(model)])
 
 

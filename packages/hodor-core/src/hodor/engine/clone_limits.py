@@ -11,15 +11,17 @@ from hodor.observe.effects import effects_of
 def why_not_like_a_build(context: Context, node: Node, *, starts_from_it: bool) -> str:
     """`starts_from_it`: the build runs on the clone, hooks and all."""
     new, old = (context.graph.with_hooks(node.unique_id, table_exists=exists) for exists in (False, True))
-    if new.has_constraints:
+    if new.method.adds_constraints:
         return "it has constraints, which a clone lacks"
-    if new.made_by_override:
+    if new.method.by_override:
         return "a macro of yours takes part in creating it"
-    if new.opaque_hook or old.opaque_hook:
-        return new.opaque_hook or old.opaque_hook
-    if new.hooks != old.hooks:
+    if new.hooks.opaque or old.hooks.opaque:
+        return new.hooks.opaque or old.hooks.opaque
+    if new.hooks.all != old.hooks.all:
         return "its hooks treat a new table differently"
-    before, effects = (effects_of(context, hooks, node.relation) for hooks in (new.pre_hooks, new.hooks))
+    before, effects = (
+        effects_of(context, hooks, node.relation) for hooks in (new.hooks.before, new.hooks.all)
+    )
     if effects.unknown:
         return "a hook runs a statement that may write anything"
     # They would come after the table. Only a build on the clone can still serve those that name a relation.

@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple
 
 from hodor.api.values import Relation
 from hodor.engine.run import Run
-from hodor.engine.ticket import Ticket
+from hodor.model.causes import Reason
+from hodor.model.decision import Decision
 from hodor.model.node import Node
-from hodor.model.observation import Reason
-from hodor.model.trace import read_notes
-from hodor.observe.effects import Effects, effects_of
+from hodor.model.observation import Effects
+from hodor.observe.effects import effects_of
+from hodor.state.codec import read_notes
 
 Action = Literal["build", "clone", "reuse", "depends"]
 
@@ -40,8 +41,8 @@ class Planner:
     """Give it the nodes parents first."""
 
     def __init__(self, run: Run) -> None:
-        assert run.context and run.environments
-        self._run, self._context, self._environments = run, run.context, run.environments
+        assert run.context and run.cloning
+        self._run, self._context, self._cloning = run, run.context, run.cloning
         self._open: dict[Relation, str] = {}
         """What the run may write, and who would."""
         self._anything = ""
@@ -54,24 +55,22 @@ class Planner:
             self._anything = "an on-run-start hook"
 
     def forecast(self, outline: Node, rendered: Node | None, also_reads: Iterable[Relation] = ()) -> Forecast:
-        ticket = self._run.decide(outline, lambda: rendered) if rendered else None
-        if ticket:
-            forecast = self._from_ticket(ticket, also_reads)
+        decision = self._run.decide(outline, lambda: rendered) if rendered else None
+        if decision:
+            forecast = self._from_decision(decision, also_reads)
         elif outline.unsupported:
             forecast = Forecast("build", Reason.UNSUPPORTED.value, outline.unsupported)
         else:
             forecast = Forecast("depends", "", "its SQL is known only once it renders in a run")
         if forecast.action != "reuse":
-            written = ticket.assessment.effects.writes if ticket and ticket.assessment else set()
+            written = decision.now.effects.writes if decision and decision.now else ()
             self._open |= dict.fromkeys(filter(None, (outline.relation, *written)), outline.unique_id)
         record = self._context.history.record(outline.key)
         return forecast._replace(seconds=read_notes(record).seconds if record else None)
 
-    def _from_ticket(self, ticket: Ticket, also_reads: Iterable[Relation]) -> Forecast:
-        node, decision = ticket.node, ticket.decision
-        facts = ticket.assessment.facts if ticket.assessment else None
-        read = {name: found.relation for name, found in facts.inputs.items()} if facts else {}
-        read |= {name: found.relation for name, found in facts.view_inputs.items()} if facts else {}
+    def _from_decision(self, decision: Decision, also_reads: Iterable[Relation]) -> Forecast:
+        node = decision.node
+        read = {name: found.relation for name, found in decision.now.inputs.items()} if decision.now else {}
         relations = [
             *read.values(),
             *(parent.relation for parent in node.parents),
@@ -79,23 +78,24 @@ class Planner:
             node.relation,
         ]
         writer = next((self._open[r] for r in relations if r and r in self._open), self._anything)
-        if node.policy.pre_clone == "always" and self._environments.starting_point(node).source:
+        if node.policy.pre_clone == "always" and self._cloning.starting_point(node).source:
             writer = writer or "the clone that it starts from"
-        if writer and not self._builds_regardless(ticket, read):
+        if writer and not self._builds_regardless(decision, read):
             return Forecast("depends", "", f"on what {writer} produces")
-        if ticket.action == "clone" and ticket.source:
-            return Forecast("clone", Reason.CLONED.value, f"from {ticket.source.place}")
-        result = ticket.source.test_result if ticket.source else None
-        fails = bool(result and result.should_error and str(node.config.get("severity")).lower() != "warn")
-        return Forecast(ticket.action, decision.reason.value, decision.cause, replays_failure=fails)
+        if decision.action == "clone" and decision.basis:
+            return Forecast("clone", Reason.CLONED.value, f"from {decision.basis.place}")
+        result = decision.basis.test_result if decision.basis else None
+        fails = bool(
+            result and result.should_error and str(node.config.values.get("severity")).lower() != "warn"
+        )
+        return Forecast(decision.action, decision.reason.value, decision.cause.words, replays_failure=fails)
 
-    def _builds_regardless(self, ticket: Ticket, read: dict[str, Relation | None]) -> bool:
-        decision = ticket.decision
-        if ticket.action != "build" or self._environments.might_borrow(ticket.node, decision.reason):
+    def _builds_regardless(self, decision: Decision, read: dict[str, Relation | None]) -> bool:
+        if decision.action != "build" or self._cloning.might_borrow(decision):
             return False
         if decision.reason in _OWN_REASONS:
             return True
         if decision.reason is Reason.UNKNOWN_UPSTREAM or self._anything:
             # The unknown input may be a parent that does not exist yet.
             return False
-        return any(name in read and read[name] not in self._open for name in decision.blame)
+        return any(name in read and read[name] not in self._open for name in decision.cause.blame)

@@ -1,4 +1,4 @@
-"""From a ticket and its outcome to a row of the state table."""
+"""From a decision and its outcome to a row of the state table."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ import uuid
 from importlib.metadata import version
 
 from hodor.api.values import Record, RelationState, Scope, Table
-from hodor.engine.evidence import evidence_of, upstreams_of
-from hodor.engine.ticket import Outcome, Ticket
-from hodor.model.trace import Details, Notes, Verdict, to_json
+from hodor.engine.tracing import Tracer
+from hodor.model.decision import Decision, Outcome
+from hodor.model.notes import Notes, Verdict
 from hodor.observe.context import Context
-from hodor.observe.observer import Assessor, target_of
+from hodor.state import codec
 
 
 class Records:
@@ -19,10 +19,38 @@ class Records:
         self._scope, self._invocation_id, self._mode = scope, invocation_id, mode
         self._hodor_version = version("hodor-core")
 
-    def bare(self, ticket: Ticket, outcome: Outcome, context: Context | None) -> Record:
+    def bare(self, decision: Decision, outcome: Outcome, context: Context | None) -> Record:
         """A record from which nothing can be reused."""
+        notes = _notes(decision, outcome, context)
+        return codec.with_notes(self._head(decision, outcome, context), notes, outcome.test_result)
+
+    def full(
+        self,
+        decision: Decision,
+        outcome: Outcome,
+        context: Context,
+        tracer: Tracer,
+        after: RelationState | None,
+        verdict: Verdict,
+    ) -> Record:
+        now, analyser, reused = decision.now, context.analysis.analyser, decision.action == "reuse"
+        assert now is not None
+        record, notes = self._head(decision, outcome, context), _notes(decision, outcome, context, verdict)
+        if reused and (trace := tracer.renewed(decision, notes)):
+            # Stores look for a trace only in a record that has a build's status.
+            status = trace.test_result.status if trace.test_result else "success"
+            return codec.with_trace(record._replace(status=status), trace, analyser)
+        if not reused and outcome.succeeded and not decision.node.partial:
+            trace = tracer.left_by(decision, outcome, notes, after, record.record_id[:8])
+            changed_at_ms = after.changed_at_ms if isinstance(after, Table) else None
+            return codec.with_trace(record._replace(data_changed_at_ms=changed_at_ms), trace, analyser)
+        record = record._replace(data_version=now.output.version if reused and now.output else None)
+        record = codec.with_comparison(record, now.code, now.inputs, analyser)
+        return codec.with_notes(record, notes, outcome.test_result)
+
+    def _head(self, decision: Decision, outcome: Outcome, context: Context | None) -> Record:
         now_ms = context.clock.now_ms() if context else int(time.time() * 1000)
-        node, reused = ticket.node, ticket.action == "reuse"
+        node, reused = decision.node, decision.action == "reuse"
         return Record(
             str(uuid.uuid4()),
             self._invocation_id,
@@ -32,84 +60,45 @@ class Records:
             unique_id=node.unique_id,
             resource_type=node.resource_type,
             mode=self._mode,
-            decision="reuse" if ticket.decision.reuse else "build",
-            reason=ticket.decision.reason.value,
-            action=ticket.action,
+            decision="reuse" if decision.cause.allows_reuse else "build",
+            reason=decision.reason.value,
+            action=decision.action,
             status="reused" if reused else outcome.status,
-            text_hash=node.text_hash or None,
-            sql_facts=to_json(Details(_notes(ticket, outcome, context))),
+            text_hash=node.text.hash or None,
             built_at_ms=None if reused else now_ms - int(outcome.seconds * 1000),
-            test_result=to_json(outcome.test_result) if outcome.test_result else None,
             hodor_version=self._hodor_version,
         )
 
-    def full(
-        self,
-        ticket: Ticket,
-        outcome: Outcome,
-        context: Context,
-        assessor: Assessor,
-        after: RelationState | None,
-        verdict: Verdict,
-    ) -> Record:
-        assessment = ticket.assessment
-        assert assessment is not None
-        facts, record = assessment.facts, self.bare(ticket, outcome, context)
-        upstreams = upstreams_of(context, ticket, facts.inputs)
-        record = record._replace(
-            code_hash=facts.code_hash,
-            config_hash=facts.config_hash,
-            hash_version=context.analysis.hash_version,
-            upstreams=to_json(upstreams),
-        )
-        if ticket.action == "reuse" or not outcome.succeeded:
-            reused = facts.target if ticket.action == "reuse" else None
-            return record._replace(data_version=reused.version if reused else None)
-        evidence = evidence_of(
-            assessor,
-            ticket,
-            assessment,
-            after,
-            record_id=record.record_id,
-            inputs_held_still=None not in upstreams.values(),
-            verdict=verdict,
-            seeds_keep_types=context.environment.seeds_keep_types,
-        )
-        return record._replace(
-            unrendered_hash=ticket.node.unrendered_hash() or None,
-            sql_facts=to_json(Details(_notes(ticket, outcome, context, verdict), evidence)),
-            data_version=target_of(after).version if after else None,
-            data_changed_at_ms=after.changed_at_ms if isinstance(after, Table) else None,
-            built_at_ms=assessment.started_ms,
-        )
 
-
-def _notes(ticket: Ticket, outcome: Outcome, context: Context | None, verdict: Verdict = "") -> Notes:
-    node, decision, source = ticket.node, ticket.decision, ticket.source
+def _notes(decision: Decision, outcome: Outcome, context: Context | None, verdict: Verdict = "") -> Notes:
+    node, cause, basis = decision.node, decision.cause, decision.basis
+    inputs = decision.now.inputs if decision.now else {}
+    blamed = {name: inputs[name] for name in cause.blame if name in inputs}
     owners = {}
-    if context and ticket.assessment and decision.blame:
-        facts = ticket.assessment.facts
-        for name in decision.blame:
-            found = facts.inputs.get(name) or facts.view_inputs.get(name)
-            relation = found.relation if found else None
-            owner = context.graph.owner(relation) if relation else None
-            if owner := owner or context.graph.source(relation or name.removeprefix("file ")):
-                owners[name] = owner
-    stands_in = source if ticket.action != "build" else None
-    borrowed = stands_in and ticket.assessment and stands_in is not ticket.assessment.last
+    for name, found in blamed.items() if context else ():
+        assert context is not None
+        owner = context.graph.owner(found.relation) if found.relation else None
+        if owner := owner or context.graph.source(found.relation or found.path):
+            owners[name] = owner
     return Notes(
-        kind=node.kind,
+        kind=node.kind.name,
         relation=node.relation,
         spelled=node.spelled if node.spelled != node.relation else None,
-        parents=(node.tested_model,) if node.tested_model else tuple(p.unique_id for p in node.parents),
-        cause=decision.cause,
-        blame=decision.blame,
+        parents=node.parent_ids,
+        why=cause.why.name if cause.why.words else "",
+        cause=cause.words,
+        blame=cause.blame,
         owners=owners,
-        seconds=stands_in.notes.seconds if stands_in else round(outcome.seconds, 3),
-        due_ms=decision.due_ms,
-        cloned_from=stands_in.place if stands_in and borrowed else "",
-        pre_cloned_from=ticket.pre_cloned_from,
-        not_cloned=ticket.not_cloned,
+        table_versions={
+            n: it.table_version
+            for n, it in blamed.items()
+            if it.table_version and it.table_version != it.version
+        },
+        seconds=basis.notes.seconds if basis else round(outcome.seconds, 3),
+        due_ms=cause.lag.due_ms if cause.lag else None,
+        cloned_from=basis.place if basis and basis is not decision.last else "",
+        pre_cloned_from=decision.pre_cloned_from,
+        not_cloned=decision.not_cloned,
         deferred={parent.unique_id: str(parent.relation) for parent in node.parents if parent.deferred},
         verdict=verdict,
     )

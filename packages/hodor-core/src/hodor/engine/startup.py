@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
-from hodor.api.protocols import BusyError, Probe, Store, Warehouse
+from hodor.api.protocols import BusyError, Probe, Store, SupportsClone, Warehouse
 from hodor.api.sql_rules import SqlRules
 from hodor.api.values import Environment, HodorError, Record, Scope
 from hodor.calls.errors import describe
@@ -18,11 +18,11 @@ from hodor.config.settings import Settings
 from hodor.model.names import Names, rules_of
 from hodor.model.node import Graph
 from hodor.model.query import Name
-from hodor.model.trace import read_build
 from hodor.observe.analysis import Analysis
 from hodor.observe.catalog import Catalog
 from hodor.observe.clock import Clock
 from hodor.observe.context import Context
+from hodor.state.codec import read_trace
 from hodor.state.history import History
 
 T = TypeVar("T")
@@ -92,7 +92,7 @@ class Startup:
                     f"The state store cannot be used, so everything builds: {describe(error)}{advice}"
                 ) from None
             del self._loading
-            self._history = History(records, self.analysis.hash_version, self._load_others)
+            self._history = History(records, self.analysis.analyser, self._load_others)
         return self._history
 
     def ask(self, call: Callable[[], T]) -> T:
@@ -101,8 +101,9 @@ class Startup:
 
     def context(self) -> Context:
         setup = self._setup
-        probe = setup.probe
+        probe, settings = setup.probe, setup.settings
         assert probe is not None and self._looking is not None
+        can_clone = settings.allow_clones is not False and isinstance(probe, SupportsClone)
         environment, graph, catalog = _or_again(
             self._probe_workers, self._looking, lambda: self._look(probe, prefetch=False)
         )
@@ -116,6 +117,8 @@ class Startup:
             history=self.history(),
             graph=graph,
             clock=Clock(environment, setup.invocation_id, setup.started_at),
+            base=settings.defer_to_target,
+            takes_clones=settings.asks_for_clones(setup.scope.target) and can_clone,
         )
         _prefetch_undeclared(context, context.history.own_records(), graph.selected)
         return context
@@ -187,12 +190,8 @@ def _prefetch_undeclared(context: Context, records: list[Record], selected: Coll
     functions: set[str] = set()
     names: set[Name] = set()
     for record in records:
-        build = read_build(record, context.analysis.hash_version) if record.unique_id in selected else None
-        if build:
-            evidence = build.evidence
-            statements = [statement for script in evidence.scripts.values() for statement in script]
-            for facts in (evidence.query, *evidence.other_queries.values(), *statements):
-                if facts:
-                    functions.update(facts.functions)
-                    names.update(read.name for read in facts.reads if read.kind == "relation")
+        trace = read_trace(record, context.analysis.analyser) if record.unique_id in selected else None
+        for found in trace.analyses.each(trace.code.query) if trace else ():
+            functions.update(found.functions)
+            names.update(read.name for read in found.reads if read.kind == "relation")
     context.catalog.prefetch((r for name in names for r in context.meanings(name)), sorted(functions))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 
-from hodor.engine.ticket import Ticket
-from hodor.model.observation import HELD_BACK
+from hodor.model.causes import HELD_BACK
+from hodor.model.decision import Decision
 
 
 class Tally:
@@ -19,13 +19,15 @@ class Tally:
     def note(self, event: str) -> None:
         self._events.append(event)
 
-    def count(self, ticket: Ticket) -> None:
-        self.note("clone" if ticket.action == "clone" else "reuse" if ticket.decision.reuse else "build")
-        if ticket.decision.reason in HELD_BACK:
-            self.note(ticket.decision.reason.value)
-        if ticket.action == "clone" and ticket.source:
-            self._sources.add(ticket.source.record.target_name)
-        if ticket.pre_cloned_from:
+    def count(self, decision: Decision) -> None:
+        self.note(
+            "clone" if decision.action == "clone" else "reuse" if decision.cause.allows_reuse else "build"
+        )
+        if decision.reason in HELD_BACK:
+            self.note(decision.reason.value)
+        if decision.action == "clone" and decision.basis:
+            self._sources.add(decision.basis.target)
+        if decision.pre_cloned_from:
             self.note("pre_clone")
 
     def deferred(self, unique_id: str) -> None:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from hodor.api.values import Relation
+from hodor.model.kind import Kind
 from hodor.model.policy import Policy
-
-Kind = Literal["table", "view", "incremental", "seed", "snapshot", "test", "other"]
 
 # What an incremental build does with its rows: add them, update the rows of their keys, replace all rows
 # of their keys, or replace whole partitions.
@@ -23,42 +21,27 @@ class Parent(NamedTuple):
     deferred: bool = False
 
 
-@dataclass(slots=True, kw_only=True)
-class Node:
-    """A rendered node. In every text, the run's start time and id stand as placeholders."""
+class Method(NamedTuple):
+    """How dbt goes about a build."""
 
-    unique_id: str
-    resource_type: str
-    kind: Kind
-    key: str
-    relation: Relation | None = None
-    """What a build writes: for a test, its stored failures."""
-    spelled: Relation | None = None
-    """The same, in the letter case in which dbt would create it."""
-    policy: Policy = field(default_factory=Policy)
-    parents: tuple[Parent, ...] = ()
-    """Declared refs and sources, with ephemerals replaced by theirs."""
-    tested_model: str = ""
-    """A unit test's model, which is no input: the test runs its SQL on fixtures."""
-
-    unsupported: str = ""
-    """Why it always builds."""
     writes_anything: bool = False
-    """Its build runs code that hodor cannot follow, as a Python model's does."""
+    """It runs code that hodor cannot follow, as a Python model's."""
     also_writes: tuple[Relation, ...] = ()
-    full_refresh: bool = False
     always_from_scratch: bool = False
-    """Its config asks for a full refresh on every run."""
-    rebuild_drops: bool = False
-    """Its builds drop its table on a warehouse where others replace theirs."""
-    made_by_override: bool = False
-    """A macro of the user's takes part in creating its table."""
-    partial: bool = False
-    """Built under `--empty` or `--sample`."""
+    """The config asks for a full refresh on every run."""
+    drops_first: bool = False
+    """It drops the table, on a warehouse where other builds replace theirs."""
+    by_override: bool = False
+    """A macro of the user's takes part in creating the table."""
+    adds_constraints: bool = False
+
+
+class Text(NamedTuple):
+    """The rendered template. Here and in hooks, the run's start time and id stand as placeholders."""
 
     sql: str = ""
-    text_hash: str = ""
-    own_text_hash: str = ""
+    hash: str = ""
+    own_hash: str = ""
     """Set, like `ephemerals_hash`, only when ephemerals are inlined in `sql`."""
     ephemerals_hash: str = ""
     unrendered_hash: Callable[[], str] = str
@@ -68,26 +51,63 @@ class Node:
     """A placeholder stands for a time at some distance from the start, which is no stamp."""
     run_dates: str = ""
     """The dates in the timestamps that the placeholders replaced."""
+    sent: tuple[str, ...] = ()
+    """The statements that the template sent as it rendered."""
 
-    config: Mapping[str, object] = field(default_factory=dict)
-    """All that can change what the build does."""
-    hooks: tuple[str, ...] = ()
+
+class Hooks(NamedTuple):
     """Rendered, with the `sql_header`."""
-    pre_hooks: tuple[str, ...] = ()
-    """Those of `hooks` that come before its table."""
-    sent_while_rendering: tuple[str, ...] = ()
-    """Statements that its template has just sent."""
-    opaque_hook: str = ""
-    """Why a hook could not be rendered without side effects."""
+
+    all: tuple[str, ...] = ()
+    before: tuple[str, ...] = ()
+    """Those that come before the table."""
+    opaque: str = ""
+    """Why one could not be rendered without side effects."""
+
+
+class Config(NamedTuple):
+    values: Mapping[str, object] = {}
+    """All that can change what the build does."""
     expressions: tuple[str, ...] = ()
-    """SQL that the materialization takes from the config, such as `incremental_predicates`."""
+    """SQL that the materialization takes from them, such as `incremental_predicates`."""
     decisive_text: str = ""
-    """Keys, partitions, hooks and the like: a column named here is never a stamp."""
+    """Keys, partitions and the like: a column named here is never a stamp."""
     compares_all_columns: bool = False
     checked_columns: tuple[str, ...] = ()
     """A snapshot's `check_cols`, which only its second build looks at."""
-    has_constraints: bool = False
     strategy: Strategy = "other"
+
+
+class Node(NamedTuple):
+    """What dbt asks for: an outline, and once it is rendered its `text`, `hooks` and `config`."""
+
+    unique_id: str
+    resource_type: str
+    kind: Kind
+    key: str
+    relation: Relation | None = None
+    """What a build writes: for a test, its stored failures."""
+    spelled: Relation | None = None
+    """The same, in the letter case in which dbt would create it."""
+    policy: Policy = Policy()
+    parents: tuple[Parent, ...] = ()
+    """Declared refs and sources, with ephemerals replaced by theirs."""
+    tested_model: str = ""
+    """A unit test's model, which is no input: the test runs its SQL on fixtures."""
+    unsupported: str = ""
+    """Why it always builds."""
+    full_refresh: bool = False
+    partial: bool = False
+    """Built under `--empty` or `--sample`."""
+    method: Method = Method()
+
+    text: Text = Text()
+    hooks: Hooks = Hooks()
+    config: Config = Config()
+
+    @property
+    def parent_ids(self) -> tuple[str, ...]:
+        return (self.tested_model,) if self.tested_model else tuple(p.unique_id for p in self.parents)
 
 
 class LoadedAt(NamedTuple):

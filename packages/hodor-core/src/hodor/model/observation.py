@@ -1,72 +1,64 @@
-"""All that a decision rests on, and the decision itself."""
+"""A node and the warehouse as they are now. A `Trace` holds the same code, inputs and output."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from enum import Enum
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from hodor.api.values import Relation
+from hodor.model.causes import Cause
 from hodor.model.node import Node
-from hodor.model.query import Query
-from hodor.model.trace import Generation
+from hodor.model.query import Query, Statement
+
+Columns = tuple[tuple[str, str], ...]
 
 
-class Reason(str, Enum):
-    FULL_REFRESH = "full_refresh"
-    UNSUPPORTED = "unsupported"
-    NO_HISTORY = "no_history"
-    RELATION_MISSING = "relation_missing"
-    CODE_CHANGED = "code_changed"
-    CONFIG_CHANGED = "config_changed"
-    TARGET_MODIFIED = "target_modified"
-    TARGET_UNREADABLE = "target_unreadable"
-    SELECT_STAR_VIEW = "select_star_view"
-    UPSTREAM_COLUMNS_CHANGED = "upstream_columns_changed"
-    VIEW_UNCHANGED = "view_unchanged"
-    UNKNOWN_UPSTREAM = "unknown_upstream"
-    UPSTREAM_CODE_CHANGED = "upstream_code_changed"
-    NOT_SETTLED = "not_settled"
-    NO_NEW_DATA = "no_new_data"
-    WAITING_FOR_ALL_UPSTREAMS = "waiting_for_all_upstreams"
-    WITHIN_LAG_TOLERANCE = "within_lag_tolerance"
-    NEW_UPSTREAM_DATA = "new_upstream_data"
-    VOLATILE_SQL = "volatile_sql"
-    SHADOW_MISMATCH = "shadow_mismatch"
-    HODOR_ERROR = "hodor_error"
-    CLONED = "cloned"
+class Code(NamedTuple):
+    hash: str
+    """Of the canonical SQL, in which the project's relations stand as their nodes."""
+    config_hash: str
+    text_hash: str = ""
+    own_text_hash: str = ""
+    ephemerals_hash: str = ""
+    query: Query | None = None
 
 
-HELD_BACK = frozenset({Reason.WAITING_FOR_ALL_UPSTREAMS, Reason.WITHIN_LAG_TOLERANCE})
-_REUSES = HELD_BACK | {Reason.VIEW_UNCHANGED, Reason.NO_NEW_DATA}
+class Generation(NamedTuple):
+    """Moves when a table's content may have changed for a cause other than new source data."""
 
-
-class Decision(NamedTuple):
-    reason: Reason
-    cause: str = ""
-    blame: tuple[str, ...] = ()
-    due_ms: int | None = None
-
-    @property
-    def reuse(self) -> bool:
-        return self.reason in _REUSES
+    code: str
+    """Moves with code or config, however far upstream. Empty when no record vouches for the table."""
+    doubt: str
+    """Moves when such a change cannot be ruled out."""
 
 
 class Input(NamedTuple):
-    kind: Literal["data", "code", "volatile"]
+    kind: Literal["data", "code", "star", "volatile", "columns"]
+    """`code` is a view or function on the way to the data, and `star` the columns that `*` gives it.
+    `columns` is what a view reads, and has no version. A trace calls the first three `data`."""
     version: str | None
-    why_unknown: str = ""
-    relation: Relation | None = None
+    """Only ever compared. None is unknown, and equal to nothing."""
     generation: Generation | None = None
     """None for what the project does not build."""
-    static: bool = False
+    columns: Columns | None = None
+
+    # A trace keeps none of these.
+    relation: Relation | None = None
+    path: str = ""
+    why_unknown: str = ""
+    unreadable: bool = False
+    """It is unknown as its SQL cannot be analysed."""
+    table_version: str | None = None
+    """The probe's version, to which `version` may add a write mark."""
     counts_as: str | None = None
     """In shadow mode, the version that it would still have if hodor had been on."""
-    columns: tuple[tuple[str, str], ...] | None = None
+    static: bool = False
+    """It changes only with code, as a seed does."""
+    all_columns: bool = False
+    """A new column could change the view that reads it."""
 
 
-class Target(NamedTuple):
+class Output(NamedTuple):
     """The node's own relation."""
 
     exists: bool
@@ -74,25 +66,70 @@ class Target(NamedTuple):
     why_unknown: str = ""
     annotations: str = ""
     grants: str = ""
-    columns: str = ""
+    view_columns: str = ""
+    write_mark: str = ""
 
 
-class ViewInput(NamedTuple):
-    columns: tuple[tuple[str, str], ...] | None
-    star: bool
-    relation: Relation | None = None
+class Analyses(NamedTuple):
+    """Of the SQL around the node's own, by the hash of its text. They spare the next run the parser."""
+
+    queries: Mapping[str, Query] = {}
+    scripts: Mapping[str, tuple[Statement, ...]] = {}
+
+    def each(self, own: Query | None) -> list[Query | Statement]:
+        statements = (statement for script in self.scripts.values() for statement in script)
+        return [*filter(None, [own]), *self.queries.values(), *statements]
 
 
-@dataclass(slots=True, kw_only=True)
-class Facts:
+class Effects(NamedTuple):
+    """What statements other than a node's query do."""
+
+    unknown: bool = False
+    """They may have changed anything."""
+    session: bool = False
+    defines: frozenset[str] = frozenset()
+    """The functions that they create."""
+    writes: frozenset[Relation] = frozenset()
+    annotates: frozenset[Relation] = frozenset()
+    feeding: tuple[Query, ...] = ()
+    """What the statements read that write the node's own relation, or set up its session."""
+    scripts: Mapping[str, tuple[Statement, ...]] = {}
+
+
+class Caveats(NamedTuple):
+    """How a build could differ from the last although code and inputs are the same."""
+
+    obstacle: Cause | None = None
+    """A cause to build that no version shows, such as a hook that loads an input."""
+    stamps: frozenset[str] = frozenset()
+    """The columns that may differ between a reuse and a build."""
+    ignores_volatility: bool = False
+    idempotent: bool = True
+    """Its shape shows that a second build changes nothing."""
+
+
+class Provenance(NamedTuple):
+    """What it reads, in terms that hold in any target."""
+
+    data: Sequence[str]
+    code: Sequence[str | None]
+    """The code behind that data; None where no record tells."""
+    volatile_kinds: frozenset[str]
+
+
+class Observation(NamedTuple):
     node: Node
-    query: Query | None = None
-    code_hash: str = ""
-    config_hash: str = ""
-    target: Target | None = None
-    inputs: Mapping[str, Input] = field(default_factory=dict)
-    view_inputs: Mapping[str, ViewInput] = field(default_factory=dict)
-    obstacle: Decision | None = None
-    """A reason to build that no version shows, such as a hook that loads an input."""
-    no_history_cause: str = "no successful build is recorded"
-    config_digests: Callable[[], dict[str, str]] = dict
+    at_ms: int
+    code: Code
+    inputs: Mapping[str, Input] = {}
+    output: Output | None = None
+    caveats: Caveats = Caveats()
+    effects: Effects = Effects()
+    provenance: Provenance | None = None
+    """None if an input is unknown."""
+    analyses: Analyses = Analyses()
+    config_digests: Callable[[], Mapping[str, str]] = dict
+
+
+def columns_read(inputs: Mapping[str, Input]) -> dict[str, Columns | None]:
+    return {name: found.columns for name, found in inputs.items() if found.kind == "columns" or found.columns}

@@ -9,7 +9,11 @@ from msgspec import Struct
 from hodor.model.lineage import Lineage
 
 ANALYSIS_VERSION = 1
-"""Raise this whenever the same text could give other facts."""
+"""Raise this whenever the same text could give other facts. Each text is then analysed again.
+
+Equal shapes count as equal code across releases. So if two texts that shared a shape prove to differ,
+give both a new one.
+"""
 
 RUN_MARKER = "__hodor_run_"
 """Starts the placeholder for a rendered run value: `__hodor_run_started_at_<form>__`, `__hodor_run_id__`."""

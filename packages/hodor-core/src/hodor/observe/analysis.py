@@ -6,9 +6,10 @@ from importlib.metadata import version
 
 from hodor.api.sql_rules import SqlRules
 from hodor.model.hashing import text_digest
+from hodor.model.names import rules_hash
 from hodor.model.node import Node
 from hodor.model.query import ANALYSIS_VERSION, Query, Statement
-from hodor.model.trace import EVIDENCE_VERSION, Build
+from hodor.model.trace import Trace
 
 
 class Analysis:
@@ -16,26 +17,26 @@ class Analysis:
         self._rules = rules
         self._queries: dict[str, Query] = {}
         self._scripts: dict[str, tuple[Statement, ...]] = {}
-        self.hash_version = (
-            f"{EVIDENCE_VERSION}.{ANALYSIS_VERSION} hodor-{version('hodor-core')}"
-            f" sqlglot-{version('sqlglot')} {rules.dialect}"
+        self.analyser = (
+            f"{ANALYSIS_VERSION} hodor-{version('hodor-core')} sqlglot-{version('sqlglot')}"
+            f" {rules.dialect}-{rules_hash(rules)}"
         )
+        """All that could make the same text give another result."""
 
-    def recall(self, last: Build | None) -> None:
-        if last:
-            self._queries.update(last.evidence.other_queries)
-            self._scripts.update(last.evidence.scripts)
+    def recall(self, last: Trace | None) -> None:
+        if last and last.is_current:
+            self._queries.update(last.analyses.queries)
+            self._scripts.update(last.analyses.scripts)
 
-    def of_node(self, node: Node, last: Build | None) -> Query:
-        self.recall(last)
-        if last and last.evidence.query and last.record.text_hash == node.text_hash:
-            return last.evidence.query
+    def of_node(self, node: Node, last: Trace | None) -> Query:
+        if last and last.is_current and last.code.query and last.code.text_hash == node.text.hash:
+            return last.code.query
         from hodor.sql import analyse_query
 
-        return analyse_query(node.sql, self._rules)
+        return analyse_query(node.text.sql, self._rules)
 
     def query(self, text: str) -> tuple[str, Query]:
-        """The facts of a view, function or expression, with the key under which to store them."""
+        """That of a view, function or expression, with the key under which to store it."""
         key = text_digest(text)
         if key not in self._queries:
             from hodor.sql import analyse_query

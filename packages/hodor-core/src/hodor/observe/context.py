@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from hodor.api.protocols import Warehouse
 from hodor.api.values import Environment, Relation, RelationState
 from hodor.calls.workers import Workers
+from hodor.model.hashing import digest
 from hodor.model.names import Names
 from hodor.model.node import Graph
-from hodor.model.query import Name
+from hodor.model.query import Name, Query
 from hodor.observe.analysis import Analysis
 from hodor.observe.catalog import Catalog
 from hodor.observe.clock import Clock
@@ -39,7 +41,14 @@ class Context:
     history: History
     graph: Graph
     clock: Clock
+    base: str
+    """The target that others defer to and clone from."""
+    takes_clones: bool
     shadow_rebuilds: dict[Relation, ShadowRebuild] = field(default_factory=dict)
+
+    @cached_property
+    def session_hash(self) -> str:
+        return digest(dict(self.environment.settings))
 
     def states(self, relations: Collection[Relation]) -> dict[Relation, RelationState]:
         return self.catalog.relations(relations, live_views=self.environment.live_views)
@@ -49,3 +58,10 @@ class Context:
 
     def meanings(self, name: Name, home: Relation | None = None) -> tuple[Relation, ...]:
         return self.names.meanings(name, home)
+
+    def reads_of(self, query: Query, relation: Relation | None) -> list[int]:
+        """Those of a query's reads that may mean the relation."""
+        reads = enumerate(query.reads)
+        return [
+            index for index, read in reads if read.kind == "relation" and relation in self.meanings(read.name)
+        ]

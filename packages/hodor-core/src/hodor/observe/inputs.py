@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from hodor.api.protocols import Busy
 from hodor.api.values import Function, Missing, Relation, RelationState, Table, View
+from hodor.model.causes import OWN_SQL
 from hodor.model.hashing import digest, text_digest
-from hodor.model.observation import Input
+from hodor.model.observation import Generation, Input
 from hodor.model.query import Query, Read, Volatile
-from hodor.model.trace import Build, Generation
+from hodor.model.trace import Trace
 from hodor.observe.context import Context
 from hodor.observe.loaded_at import LoadedAtVersions
 
@@ -46,8 +47,8 @@ class Reach:
     busy: bool = False
     """An input is unknown only for now. It has a version of its own, for which no `loaded_at` stands in."""
 
-    def unknown(self, name: str, why: str) -> None:
-        self.inputs[name] = Input("data", None, why)
+    def unknown(self, name: str, why: str, *, unreadable: bool = False) -> None:
+        self.inputs[name] = Input("data", None, why_unknown=why, unreadable=unreadable)
 
     @property
     def is_known(self) -> bool:
@@ -64,6 +65,12 @@ class Reach:
         if len(self.analyses) < _ANALYSES_KEPT_PER_RECORD:
             self.analyses.update(other.analyses)
 
+    def adds_to(self, other: Reach) -> bool:
+        """Whether it holds an input, or a sort of volatile value, that the other lacks."""
+        sorts, known = ({(v.kind, v.daily) for v in reach.volatile} for reach in (self, other))
+        names = {*self.inputs, *self.code} - {*other.inputs, *other.code}
+        return bool(names or sorts - known or (self.stamps and not other.stamps))
+
     def count_stamps(self, other: Reach) -> None:
         self.volatile.update(stamp.value for stamp in other.stamps if stamp.value)
 
@@ -71,7 +78,7 @@ class Reach:
 class Resolved(NamedTuple):
     """A query with its names looked up."""
 
-    facts: Query
+    query: Query
     relations: list[dict[Relation, RelationState]]
     """For each read, those of its meanings that exist."""
     functions: Mapping[str, Function | None]
@@ -88,6 +95,8 @@ class _Opened(NamedTuple):
     analyses: dict[str, Query]
     columns: str = ""
     """A hash of a view's columns, if its text does not settle them."""
+    check: Resolved | None = None
+    """This release's reading of a view whose query another release analysed."""
 
 
 class Inputs:
@@ -96,22 +105,25 @@ class Inputs:
         self._loaded_at = LoadedAtVersions(context)
         self._memo: tuple[object, dict[_Definition, Reach]] = (None, {})
 
-    def resolve(self, facts: Query, home: Relation | None = None) -> Resolved:
+    def resolve(self, query: Query, home: Relation | None = None) -> Resolved:
         context = self._context
-        meanings = [context.meanings(r.name, home) if r.kind == "relation" else () for r in facts.reads]
+        meanings = [context.meanings(r.name, home) if r.kind == "relation" else () for r in query.reads]
         states = context.states([relation for options in meanings for relation in options])
         existing = [
             {r: states[r] for r in options if not isinstance(states[r], Missing)} for options in meanings
         ]
-        names = [*facts.functions, *(read.name[0] for read in facts.reads if read.kind == "function")]
-        return Resolved(facts, existing, context.catalog.functions(names) if names else {})
+        names = [*query.functions, *(read.name[0] for read in query.reads if read.kind == "function")]
+        return Resolved(query, existing, context.catalog.functions(names) if names else {})
 
-    def reach(self, query: Resolved, *, skip: Relation | None = None) -> Reach:
+    def reach(self, resolved: Resolved, *, skip: Relation | None = None) -> Reach:
         """`skip` is the node's own relation, which is its target rather than an input."""
-        return self._combine(query, self._look_through(self._definitions_in([query])), skip=skip)
+        return self._combine(resolved, self._look_through(self._definitions_in([resolved])), skip=skip)
+
+    def of_query(self, query: Query, *, skip: Relation | None = None) -> Reach:
+        return self.reach(self.resolve(query), skip=skip)
 
     def of_relation(self, relation: Relation) -> Reach:
-        return self.reach(self.resolve(Query("", reads=(Read(tuple(relation)),))))
+        return self.of_query(Query("", reads=(Read(tuple(relation)),)))
 
     def _look_through(self, roots: list[tuple[_Definition, View | Function]]) -> dict[_Definition, Reach]:
         # Every write of this run can outdate what is known; so can learning of other targets' builds.
@@ -131,43 +143,59 @@ class Inputs:
             elif key not in done and key not in opened:
                 opened[key] = self._open(key, definition)
                 stack.append((key, definition, True))
-                stack.extend((*child, False) for child in self._definitions_in(opened[key].queries))
+                queries = (*opened[key].queries, opened[key].check)
+                stack.extend((*child, False) for child in self._definitions_in(filter(None, queries)))
         return done
 
     def _definitions_in(self, queries: Iterable[Resolved]) -> list[tuple[_Definition, View | Function]]:
         found: list[tuple[_Definition, View | Function]] = []
-        for query in queries:
-            found += [(r, s) for states in query.relations for r, s in states.items() if isinstance(s, View)]
-            found += [(name, f) for name, f in query.functions.items() if f and (f.definition or f.bodies)]
+        for resolved in queries:
+            found += [
+                (r, s) for states in resolved.relations for r, s in states.items() if isinstance(s, View)
+            ]
+            found += [(name, f) for name, f in resolved.functions.items() if f and (f.definition or f.bodies)]
         return found
 
     def _open(self, key: _Definition, definition: View | Function) -> _Opened:
         context = self._context
         if isinstance(definition, Function):
             analyses = dict(map(context.analysis.query, definition.bodies))
-            queries = [self.resolve(facts) for facts in analyses.values()]
+            queries = [self.resolve(query) for query in analyses.values()]
             return _Opened(definition.definition, definition.definition, queries, analyses)
         assert isinstance(key, Relation)
         version = text_digest(definition.definition)
         portable = digest(version, definition.columns)
         own = context.history.voucher(key, version)
         # Behind the view that a custom materialization leaves, there is code that its text does not show.
-        token = digest(version, own.evidence.generation) if own and not own.evidence.query else version
-        if own and own.evidence.query:
-            facts, analyses = own.evidence.query, {}
-        else:
-            text_hash, facts = context.analysis.query(definition.definition)
-            analyses = {text_hash: facts}
-        build = own or context.history.other_voucher(key, version)
-        if build and build.evidence.query and not any(v.kind == "run" for v in build.evidence.query.volatile):
-            facts, portable = build.evidence.query, digest(build.record.code_hash, definition.columns)
-        columns = digest(definition.columns) if facts.stars or definition.columns is None else ""
-        return _Opened(token, portable, [self.resolve(facts, key)], analyses, columns)
+        token = digest(version, own.past.generation) if own and not own.code.query else version
+        trace = own or self._others_voucher(key, version)
+        query = trace.code.query if trace else None
+        if trace and query and not any(value.kind == "run" for value in query.volatile):
+            portable = digest(trace.keys.known_as or trace.code.hash, definition.columns)
+        elif not own:
+            query = None
+        is_trusted = bool(query and trace and trace.is_current)
+        analyses = {} if is_trusted else dict([context.analysis.query(definition.definition)])
+        from_catalog = next(iter(analyses.values()), None)
+        # A catalog may rewrite a view's text, so the trace's reading stands unless the catalog's finds more.
+        check = self.resolve(from_catalog, key) if query and from_catalog else None
+        query = query or from_catalog
+        assert query is not None
+        columns = digest(definition.columns) if query.stars or definition.columns is None else ""
+        return _Opened(token, portable, [self.resolve(query, key)], analyses, columns, check)
+
+    def _others_voucher(self, relation: Relation, version: str) -> Trace | None:
+        context = self._context
+        is_expected = context.takes_clones and context.graph.owner(relation) is not None
+        return context.history.other_voucher(relation, version, load=is_expected)
 
     def _close(self, key: _Definition, opened: _Opened, done: Mapping[_Definition, Reach]) -> Reach:
         reach = Reach(analyses=dict(opened.analyses))
-        for query in opened.queries:
-            part = self._combine(query, done, inside=key)
+        for resolved in opened.queries:
+            part = self._combine(resolved, done, inside=key)
+            reach.absorb(part)
+            reach.stamps |= part.stamps
+        if opened.check and (part := self._combine(opened.check, done, inside=key)).adds_to(reach):
             reach.absorb(part)
             reach.stamps |= part.stamps
         # A rendered run value is a constant once it is stored in a view.
@@ -177,41 +205,45 @@ class Inputs:
         if isinstance(key, Relation) and has_no_version and (loaded := self._loaded_at.of_relation(key)):
             reach.inputs = {name: found for name, found in reach.inputs.items() if found.version is not None}
             self._add_external(reach, str(key), loaded)
-        name = f"view {key}" if isinstance(key, Relation) else f"function {key}"
+        name = name_of(key)
         if opened.token or reach.code:
             relation = key if isinstance(key, Relation) else None
             code = {name: found.version for name, found in reach.code.items() if found.kind == "code"}
             columns = [found.version for found in reach.code.values() if found.kind != "code"]
-            reach.code = {name: Input("code", digest(opened.token, code, sorted(reach.inputs)), "", relation)}
+            reach.code = {
+                name: Input("code", digest(opened.token, code, sorted(reach.inputs)), relation=relation)
+            }
             if opened.columns or columns:
                 version = digest(opened.columns, columns)
-                reach.code[f"the columns of {name}"] = Input("data", version, "", relation, static=True)
+                reach.code[f"the columns of {name}"] = Input("star", version, relation=relation, static=True)
             reach.identity = [digest(opened.portable_token, reach.identity)]
             reach.recipe = [None if None in reach.recipe else digest(opened.portable_token, reach.recipe)]
         return reach
 
     def _combine(
         self,
-        query: Resolved,
+        resolved: Resolved,
         done: Mapping[_Definition, Reach],
         *,
         skip: Relation | None = None,
         inside: _Definition | None = None,
     ) -> Reach:
-        facts, reach = query.facts, Reach()
-        if facts.unreadable:
-            reach.unknown(str(inside or "its SQL"), f"it cannot be analysed ({facts.unreadable})")
-        for value in facts.volatile:
+        query, reach = resolved.query, Reach()
+        if query.unreadable:
+            reach.unknown(
+                str(inside or OWN_SQL), f"it cannot be analysed ({query.unreadable})", unreadable=True
+            )
+        for value in query.volatile:
             if value.computed_on:
                 reach.volatile.add(value)
             else:
                 reach.stamps.add(Stamp(value, frozenset(value.columns), value.daily or value.as_date))
-        for index, read in enumerate(facts.reads):
+        for index, read in enumerate(query.reads):
             if read.kind != "relation":
-                self._add_call(reach, read, query.functions, done)
-            elif not query.relations[index] and skip not in self._context.meanings(read.name):
+                self._add_call(reach, read, resolved.functions, done)
+            elif not resolved.relations[index] and skip not in self._context.meanings(read.name):
                 reach.unknown(".".join(read.name), "it does not exist")
-            for relation, state in query.relations[index].items():
+            for relation, state in resolved.relations[index].items():
                 if relation != skip:
                     source = (
                         self._behind(relation, done)
@@ -219,10 +251,10 @@ class Inputs:
                         else self._table(relation, state)
                     )
                     reach.absorb(source)
-                    _follow(source.stamps, facts, index, reach)
-        for name in facts.functions:
+                    _follow(source.stamps, query, index, reach)
+        for name in query.functions:
             if name != inside:
-                self._add_function(reach, name, query, done)
+                self._add_function(reach, name, resolved, done)
         return reach
 
     def _behind(self, key: _Definition, done: Mapping[_Definition, Reach]) -> Reach:
@@ -238,29 +270,34 @@ class Inputs:
             why = getattr(state, "why", "the probe gave no answer for it")
             reach.busy = isinstance(state, Busy)
             loaded = None if reach.busy else self._loaded_at.of_relation(relation)
-            self._add_external(reach, name, loaded or Input("data", None, why))
+            self._add_external(reach, name, loaded or Input("data", None, why_unknown=why))
             return reach
         own = context.history.voucher(relation, state.version)
-        build = own or context.history.other_voucher(relation, state.version)
+        trace = own or self._others_voucher(relation, state.version)
         version = state.version
-        if state.write_mark and not (own and own.evidence.write_mark == state.write_mark):
+        if state.write_mark and not (own and own.output.write_mark == state.write_mark):
             version = f"{version}+{state.write_mark}"
-        generation = own.evidence.generation if own else None
+        generation = own.past.generation if own else None
         if not own and context.graph.owner(relation):
             generation = Generation("", version)
         shadow = context.shadow_rebuilds.get(relation)
-        counts_as = shadow.before if shadow and shadow.after == state.version else None
         if shadow and shadow.stamps:
             reach.stamps.add(Stamp(None, shadow.stamps, False))
-        static = bool(own and own.evidence.static)
         reach.inputs[name] = Input(
-            "data", version, "", relation, generation, static, counts_as, state.columns
+            "data",
+            version,
+            generation,
+            state.columns,
+            relation,
+            table_version=state.version,
+            counts_as=shadow.before if shadow and shadow.after == state.version else None,
+            static=bool(own and own.past.static),
         )
-        origin = build.evidence.origin if build else ""
+        origin = trace.keys.origin if trace else ""
         reach.identity.append(
             origin or table_identity(relation, state) + ("" if generation else state.write_mark)
         )
-        reach.recipe.append((build.evidence.recipe or None) if build else None if generation else name)
+        reach.recipe.append((trace.keys.recipe or None) if trace else None if generation else name)
         return reach
 
     def _add_call(
@@ -273,28 +310,31 @@ class Inputs:
         found: Sequence[tuple[str, Input]]
         if read.kind == "files":
             versions = self._context.catalog.files(read.name)
-            found = [(f"file {path}", Input("data", v, "it cannot be read")) for path, v in versions.items()]
+            found = [
+                (f"file {path}", Input("data", version, path=path, why_unknown="it cannot be read"))
+                for path, version in versions.items()
+            ]
         else:
             name, function = read.name[0], functions.get(read.name[0])
             if function and function.definition and not function.opaque:
                 self._add_body(reach, name, function, done)
                 return
-            found = [(f"{name}()", Input("data", None, "it is a table function"))]
+            found = [(f"{name}()", Input("data", None, why_unknown="it is a table function"))]
         if any(entry.version is None for _, entry in found):
             found = self._loaded_at.of_call(read) or found
         for name, entry in found:
             self._add_external(reach, name, entry)
 
     def _add_function(
-        self, reach: Reach, name: str, query: Resolved, done: Mapping[_Definition, Reach]
+        self, reach: Reach, name: str, resolved: Resolved, done: Mapping[_Definition, Reach]
     ) -> None:
-        function = query.functions[name]
-        if function is None or (function.bare_only and name in query.facts.unfamiliar):
-            if self._context.catalog.knows_functions or name in query.facts.unfamiliar:
+        function = resolved.functions[name]
+        if function is None or (function.bare_only and name in resolved.query.unfamiliar):
+            if self._context.catalog.knows_functions or name in resolved.query.unfamiliar:
                 reach.unknown(f"{name}()", "the warehouse's catalog does not describe it")
         elif function.opaque:
             reach.unknown(f"{name}()", "its code cannot be analysed")
-        elif function.definition or not any(value.name == name for value in query.facts.volatile):
+        elif function.definition or not any(value.name == name for value in resolved.query.volatile):
             self._add_body(reach, name, function, done)
 
     def _add_body(
@@ -313,20 +353,24 @@ class Inputs:
         reach.recipe.append(name)
 
 
-def built_identity(build: Build, like: Table) -> str:
+def name_of(definition: _Definition) -> str:
+    return f"view {definition}" if isinstance(definition, Relation) else f"function {definition}"
+
+
+def built_identity(trace: Trace, like: Table) -> str:
     """The identity of the table that a build left, in a warehouse whose versions are `like` that one's."""
-    assert build.notes.relation is not None
-    left = Table(version=build.record.data_version or "", by_content=like.by_content)
-    return build.evidence.origin or table_identity(build.notes.relation, left)
+    assert trace.notes.relation is not None
+    left = Table(version=trace.output.version or "", by_content=like.by_content)
+    return trace.keys.origin or table_identity(trace.notes.relation, left)
 
 
 def table_identity(relation: Relation, table: Table) -> str:
     return table.version if table.by_content else f"{relation}@{table.version}"
 
 
-def _follow(stamps: Iterable[Stamp], facts: Query, read: int, reach: Reach) -> None:
+def _follow(stamps: Iterable[Stamp], query: Query, read: int, reach: Reach) -> None:
     for stamp in stamps:
-        flow = facts.lineage.follow(read, stamp.columns)
+        flow = query.lineage.follow(read, stamp.columns)
         if stamp.value and (flow.computed_on or flow.marks):
             reach.volatile.add(stamp.value)
         else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from hodor.api.protocols import BusyError, SupportsTimeLimit, SupportsUserQuery
@@ -38,19 +38,19 @@ class LoadedAtVersions:
         return calls
 
     def _version(self, source: LoadedAt) -> Input:
-        context = self._context
+        context, unknown = self._context, partial(Input, "data", None, relation=source.relation)
         try:
             sql = source.query()
             rows = context.catalog.once(sql, lambda: self._query(sql))
         except BusyError as error:
-            return Input("data", None, f"its loaded_at query could not run: {error}", source.relation)
+            return unknown(why_unknown=f"its loaded_at query could not run: {error}")
         except (NoAnswer, TimeoutError):
-            return Input("data", None, "its loaded_at query took too long", source.relation)
+            return unknown(why_unknown="its loaded_at query took too long")
         except Exception:
             # The warehouse's message may quote the query, and dbt has logged it already.
-            return Input("data", None, "its loaded_at query failed", source.relation)
+            return unknown(why_unknown="its loaded_at query failed")
         if len(rows) != 1 or not rows[0] or rows[0][0] is None:
-            return Input("data", None, "its loaded_at query gave no single value", source.relation)
+            return unknown(why_unknown="its loaded_at query gave no single value")
         columns = getattr(context.state(source.relation), "columns", None)
         version = f"{str(rows[0][0])[:40]} {digest(repr(rows), columns)[:16]}"
         return Input("data", version, relation=source.relation)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 from hodor.model.node import Node
 from hodor.model.query import Query
@@ -29,19 +28,19 @@ class Stamps:
             seen.add((node.unique_id, columns, is_date, alone))
             if _is_decisive(node, columns, is_date):
                 return node.unique_id
-            for unique_id in self._context.graph.readers(node.unique_id) if node.kind != "test" else ():
+            for unique_id in self._context.graph.readers(node.unique_id) if not node.kind.is_check else ():
                 preview = self._preview(unique_id)
                 if preview is None:
                     return unique_id
-                reader, facts = preview
-                sources, itself = set(self._reads_of(facts, node)), set(self._reads_of(facts, reader))
-                still_alone = alone and len(sources | itself) == len(facts.reads)
+                reader, query = preview
+                sources, itself = ({*self._context.reads_of(query, n.relation)} for n in (node, reader))
+                still_alone = alone and len(sources | itself) == len(query.reads)
                 # A fresh stamp lets old rows past a high-water mark again. That matters if they pile up,
                 # or if they would pick up changes from another input on the way.
-                keyed = reader.strategy in ("merge", "delete+insert")
+                keyed = reader.config.strategy in ("merge", "delete+insert")
                 harmless = itself if keeps_rows or (keyed and still_alone) else set()
                 for index in sources:
-                    flow = facts.lineage.follow(index, columns)
+                    flow = query.lineage.follow(index, columns)
                     if flow.computed_on or flow.marks - harmless:
                         return unique_id
                     waiting.append((reader, flow.outputs, is_date or flow.as_date, still_alone))
@@ -51,23 +50,18 @@ class Stamps:
         if unique_id not in self._previews:
             context, found = self._context, None
             node = context.graph.preview(unique_id)
-            if node and not node.unsupported and not node.opaque_hook:
-                facts = context.analysis.of_node(node, context.history.last(node.key))
-                hidden = facts.unreadable or any(
-                    read.name[0].startswith("query") for read in facts.reads if read.call
+            if node and not node.unsupported and not node.hooks.opaque:
+                query = context.analysis.of_node(node, context.history.last(node.key))
+                hidden = query.unreadable or any(
+                    read.name[0].startswith("query") for read in query.reads if read.call
                 )
-                found = None if hidden else (node, facts)
+                found = None if hidden else (node, query)
             self._previews[unique_id] = found
         return self._previews[unique_id]
 
-    def _reads_of(self, facts: Query, node: Node) -> Iterator[int]:
-        for index, read in enumerate(facts.reads):
-            if read.kind == "relation" and node.relation in self._context.meanings(read.name):
-                yield index
-
 
 def _is_decisive(node: Node, columns: frozenset[str], is_date: bool) -> bool:
-    if node.compares_all_columns or (is_date and node.kind == "incremental"):
+    if node.config.compares_all_columns or (is_date and node.kind.branches):
         return True
-    text = node.decisive_text.lower()
+    text = " ".join((node.config.decisive_text, *node.hooks.all)).lower()
     return any(re.search(rf"(?<!\w){re.escape(column)}(?!\w)", text) for column in columns if text)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 
 from hodor.api.values import Record, Relation
-from hodor.model.trace import Notes, read_notes
+from hodor.model.notes import Notes
+from hodor.state.codec import read_notes
 from hodor.state.history import History, key_of
 
 

@@ -1,4 +1,4 @@
-"""The builds that the store remembers, of this target and of the project's others."""
+"""The traces that the store holds, of this target and of the project's others."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from functools import lru_cache
 from itertools import chain
 
 from hodor.api.values import Record, Relation
-from hodor.model.trace import Build, read_build
+from hodor.model.trace import Trace
+from hodor.state.codec import read_trace
 
 # Records stay as text, which is several times smaller; only the neighbourhood being decided is parsed.
 _PARSED_RECORDS_KEPT = 512
@@ -20,10 +21,10 @@ def key_of(relation: Relation) -> str:
 
 class History:
     def __init__(
-        self, records: Iterable[Record], hash_version: str, load_others: Callable[[], Iterable[Record]]
+        self, records: Iterable[Record], analyser: str, load_others: Callable[[], Iterable[Record]]
     ) -> None:
         self._own = {record.node_key: record for record in records}
-        self._read = lru_cache(_PARSED_RECORDS_KEPT)(lambda record: read_build(record, hash_version))
+        self._read = lru_cache(_PARSED_RECORDS_KEPT)(lambda record: read_trace(record, analyser))
         self._load_others = load_others
         self._lock = threading.Lock()
         self._by_id: dict[str, list[Record]] | None = None
@@ -35,30 +36,31 @@ class History:
     def own_records(self) -> list[Record]:
         return list(self._own.values())
 
-    def last(self, key: str) -> Build | None:
+    def last(self, key: str) -> Trace | None:
         record = self._own.get(key)
-        build = self._read(record) if record else None
-        return build if build and build.evidence.reusable else None
+        return self._read(record) if record else None
 
     def add(self, record: Record) -> None:
         self._own[record.node_key] = record
 
-    def voucher(self, relation: Relation, version: str) -> Build | None:
+    def voucher(self, relation: Relation, version: str) -> Trace | None:
         """This target's build that left the relation as it is now."""
         return self._matching([self._own.get(key_of(relation))], relation, version)
 
-    def other_voucher(self, relation: Relation, version: str) -> Build | None:
-        """The same from another target, once those have been loaded."""
+    def other_voucher(self, relation: Relation, version: str, *, load: bool) -> Trace | None:
+        """The same from another target. Without `load`, only if those have been loaded."""
+        if load:
+            self._others()
         return self._matching(self._others_by_key.get(key_of(relation), ()), relation, version)
 
     @property
     def knows_others(self) -> bool:
         return self._by_id is not None
 
-    def builds_of(self, unique_id: str) -> list[Build]:
-        """A node's builds in the other targets, freshest first."""
-        builds = (self._read(record) for record in self.records_of(unique_id))
-        return sorted((b for b in builds if b and b.evidence.reusable), key=lambda b: -b.fresh_as_of_ms)
+    def elsewhere(self, unique_id: str, target: str | None = None) -> list[Trace]:
+        """A node's traces in one other target, or in all, freshest first."""
+        records = (r for r in self.records_of(unique_id) if target in (None, r.target_name))
+        return sorted(filter(None, map(self._read, records)), key=lambda trace: -trace.fresh_as_of_ms)
 
     def records_of(self, unique_id: str) -> list[Record]:
         return self._others().get(unique_id, [])
@@ -76,10 +78,10 @@ class History:
                 self._by_id = by_id
             return self._by_id
 
-    def _matching(self, records: Iterable[Record | None], relation: Relation, version: str) -> Build | None:
+    def _matching(self, records: Iterable[Record | None], relation: Relation, version: str) -> Trace | None:
         for record in records:
             if record and record.data_version == version:
-                build = self._read(record)
-                if build and build.evidence.reusable and build.notes.relation == relation:
-                    return build
+                trace = self._read(record)
+                if trace and trace.notes.relation == relation:
+                    return trace
         return None

@@ -63,7 +63,7 @@ def _graph(entries: Sequence[Entry], stale: set[str]) -> list[dict[str, object]]
             failed = record.status in ("error", "fail")
             node |= {
                 "state": "failed" if failed else "held" if unique_id in stale else entry.outcome,
-                "test": notes.kind == "test",
+                "test": entry.kind.is_check,
                 "why": printable(": ".join(filter(None, (record.reason, notes.cause)))),
                 "time": format_duration(entry.seconds),
                 "parents": [places[parent] for parent in notes.parents],

@@ -24,7 +24,8 @@ from hodor.dbt.render.dry import copied, dry_names, is_dry, stand_in
 from hodor.dbt.render.previews import dry_context
 from hodor.engine.run import Run
 from hodor.engine.write_guard import WriteGuard
-from hodor.model.trace import Notes
+from hodor.model.kind import kind_named
+from hodor.model.notes import Notes
 from hodor.state.base import Base
 from hodor.state.history import History, key_of
 
@@ -237,12 +238,12 @@ class _Deferral:
         enforced = (
             self._adapter.CONSTRAINT_SUPPORT.get(ConstraintType.foreign_key) == ConstraintSupport.ENFORCED
         )
+        kind = kind_named(notes.kind)
+        is_replaced = kind.clonable and not kind.cumulative
         referenced = map(self._manifest.find_node_from_ref_or_source, keys)
-        if enforced and notes.kind != "table" and any(found is parent for found in referenced):
+        if enforced and not is_replaced and any(found is parent for found in referenced):
             return "a foreign key to"
-        loses_columns = (
-            notes.kind == "incremental" and parent.config.get("on_schema_change") == "sync_all_columns"
-        )
+        loses_columns = kind.branches and parent.config.get("on_schema_change") == "sync_all_columns"
         is_view = (
             reader.config.materialized in ("view", "materialized_view") and reader.resource_type == "model"
         )

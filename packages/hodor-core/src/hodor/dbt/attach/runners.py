@@ -17,11 +17,11 @@ from hodor.dbt.describe.nodes import kind_of, plain_node
 from hodor.dbt.output import Remark, remarking
 from hodor.dbt.patching import patched
 from hodor.dbt.render.watching import collecting
-from hodor.engine.environments import Offer
+from hodor.engine.cloning import Offer
 from hodor.engine.run import Run
-from hodor.engine.ticket import Outcome, Ticket
+from hodor.model.causes import Cause, Why
+from hodor.model.decision import Decision, Outcome
 from hodor.model.node import Node
-from hodor.model.observation import Decision, Reason
 from hodor.model.trace import TestResult
 
 _VERBS = {"reuse": "REUSED", "clone": "CLONED"}
@@ -41,7 +41,7 @@ class _Seam:
     def __init__(self, runner: Any, run: Run, graph: ManifestGraph | None) -> None:
         self._runner, self._run, self._graph = runner, run, graph
         self._plain = plain_node(runner.node) if not runner.node.is_ephemeral_model else None
-        self._ticket: Ticket | None = None
+        self._decision: Decision | None = None
         self._seconds = 0.0
         self._sent: tuple[str, ...] = ()
         self._stock: dict[str, Any] = {}
@@ -80,11 +80,11 @@ class _Seam:
         finally:
             self._seconds = time.perf_counter() - started
 
-    def _decide(self, compiled: Any) -> Ticket:
+    def _decide(self, compiled: Any) -> Decision:
         assert self._plain is not None
-        self._ticket = self._run.decide(self._plain, partial(self._describe, compiled))
+        self._decision = self._run.decide(self._plain, partial(self._describe, compiled))
         self._stop_if_cancelled()
-        return self._ticket
+        return self._decision
 
     def _stop_if_cancelled(self) -> None:
         """dbt cancels only the queries that are running, so it would wait for a build begun after that."""
@@ -93,9 +93,7 @@ class _Seam:
 
     def _describe(self, compiled: Any) -> Node:
         assert self._graph is not None
-        node = self._graph.nodes.describe(compiled)
-        node.sent_while_rendering = self._sent
-        return node
+        return self._graph.nodes.describe(compiled, self._sent)
 
     def _safe_run(self, manifest: Any) -> Any:
         result = self._stock["safe_run"](manifest)
@@ -104,37 +102,37 @@ class _Seam:
 
     def _finish(self, result: Any) -> None:
         assert self._plain is not None
-        ticket = self._ticket or Ticket(self._plain, Decision(Reason.UNSUPPORTED, "it did not compile"))
-        self._run.finish(ticket, Outcome(str(result.status), self._seconds, self._test_result(result)))
-        told = {"action": ticket.action, "reason": ticket.decision.reason.value}
+        decision = self._decision or Decision(self._plain, Cause(Why.NOT_COMPILED))
+        self._run.finish(decision, Outcome(str(result.status), self._seconds, self._test_result(result)))
+        told = {"action": decision.action, "reason": decision.reason.value}
         result.adapter_response = {**result.adapter_response, "hodor": told}
 
     def _test_result(self, result: Any) -> TestResult | None:
         return None
 
     def _after_execute(self, result: Any) -> None:
-        ticket, remark = self._ticket, None
-        if ticket and str(result.status) not in ("error", "partial success"):
-            remark = self._run.guard("write a result line", partial(self._remark, ticket), None)
+        decision, remark = self._decision, None
+        if decision and str(result.status) not in ("error", "partial success"):
+            remark = self._run.guard("write a result line", partial(self._remark, decision), None)
         with remarking(remark):
             self._stock["after_execute"](result)
-        # The runner and this seam refer to each other, which would keep the facts until the collector runs.
-        self._ticket = None
+        # The runner and this seam refer to each other, which would keep all this until the collector runs.
+        self._decision = None
         for name in self._stock:
             delattr(self._runner, name)
 
-    def _remark(self, ticket: Ticket) -> Remark | None:
-        reason = ticket.decision.reason.value
-        if ticket.action == "build" and ticket.decision.reuse:
+    def _remark(self, decision: Decision) -> Remark | None:
+        reason = decision.reason.value
+        if decision.action == "build" and decision.cause.allows_reuse:
             return Remark(f"shadow, could reuse: {reason}")
-        notes = [f"from {ticket.source.place}" if ticket.action == "clone" and ticket.source else reason]
-        if ticket.pre_cloned_from:
-            notes.append(f"started from {ticket.pre_cloned_from}")
+        notes = [f"from {decision.basis.place}" if decision.action == "clone" and decision.basis else reason]
+        if decision.pre_cloned_from:
+            notes.append(f"started from {decision.pre_cloned_from}")
         if places := sorted(
-            {f"{p.relation.database}.{p.relation.schema}" for p in ticket.node.parents if p.deferred}
+            {f"{p.relation.database}.{p.relation.schema}" for p in decision.node.parents if p.deferred}
         ):
             notes.append(f"deferred to {', '.join(places)}")
-        verb = _VERBS.get(ticket.action, "")
+        verb = _VERBS.get(decision.action, "")
         return Remark(", ".join(notes), verb, self._runner.describe_node() if verb else "")
 
 
@@ -148,47 +146,47 @@ class _BuildSeam(_Seam):
 
     def _compile(self, manifest: Any) -> Any:
         # is_incremental() must already see the table. A snapshot waits, as it may get an exact clone.
-        if kind_of(self._runner.node) == "incremental":
+        if kind_of(self._runner.node).branches:
             self._pre_clone(self._runner.node, manifest)
         with self._discarding_a_clone():
             return super()._compile(manifest)
 
     def _execute(self, compiled: Any, manifest: Any) -> Any:
         with self._discarding_a_clone():
-            ticket = self._settle(compiled, manifest)
-            if ticket.action != "build":
-                return self._stand_in(ticket, compiled, manifest)
+            decision = self._settle(compiled, manifest)
+            if decision.action != "build":
+                return self._stand_in(decision, compiled, manifest)
             self._stop_if_cancelled()
             with self._timed(), self._clone.built_on() if self._clone else nullcontext():
                 return self._stock["execute"](compiled, manifest)
 
-    def _settle(self, compiled: Any, manifest: Any) -> Ticket:
+    def _settle(self, compiled: Any, manifest: Any) -> Decision:
         """Decide, and make the clone that the decision calls for."""
-        ticket = self._decide(compiled)
-        if ticket.node.kind == "snapshot" and ticket.action != "clone" and not ticket.template_writes:
+        decision = self._decide(compiled)
+        kind, now = decision.node.kind, decision.now
+        # What a template wrote may wait for the build's own commit.
+        template_writes = decision.node.text.sent and now and now.caveats.obstacle
+        if kind.keeps_rows and not kind.branches and decision.action != "clone" and not template_writes:
             self._pre_clone(compiled, manifest)
-            ticket = self._decide(compiled) if self._start.source else ticket
-        if self._start.source:
-            ticket.start_from(self._start.source)
-        ticket.not_cloned = "" if self._start.source else self._start.why_not or ticket.not_cloned
-        if ticket.action == "clone":
+        self._decision = decision = self._run.after_start(self._start, decision)
+        if decision.action == "clone":
             clone = self._prepare_clone(compiled, manifest)
-            if clone is None:
-                ticket.build_instead("it could not be prepared")
-            elif not self._run.clone(ticket, clone.adopt):
+            failed = decision.without_its_clone("it could not be prepared")
+            self._decision = decision = self._run.clone(decision, clone.adopt) if clone else failed
+            if decision.action != "clone":
                 self._discard_clone()
-        return ticket
+        return decision
 
-    def _stand_in(self, ticket: Ticket, compiled: Any, manifest: Any) -> Any:
+    def _stand_in(self, decision: Decision, compiled: Any, manifest: Any) -> Any:
         """An error here is the user's hook's or the warehouse's, and a build would have met it too."""
         if self._clone:
             self._clone.finish()
-        elif ticket.node.policy.execute_hooks_on_any_reuse:
+        elif decision.node.policy.execute_hooks_on_any_reuse:
             standing_in.run_hooks(self._runner, compiled, manifest)
         standing_in.refresh_version_pointer(self._runner, compiled, manifest)
-        verb = _VERBS[ticket.action]
-        note = ticket.decision.cause if ticket.action == "clone" else ticket.decision.reason.value
-        reused = ticket.action == "reuse" and self._run.settings.reused_status == "reused"
+        verb = _VERBS[decision.action]
+        note = decision.cause.words if decision.action == "clone" else decision.reason.value
+        reused = decision.action == "reuse" and self._run.settings.reused_status == "reused"
         return standing_in.result(compiled, verb, f"{verb} ({note})", status_reused=reused)
 
     def _pre_clone(self, node: Any, manifest: Any) -> None:
@@ -236,15 +234,17 @@ class _TestSeam(_Seam):
         self._replace("execute_unit_test", self._execute_unit_test)
 
     def _recorded(self) -> TestResult | None:
-        ticket = self._ticket
-        return ticket.source.test_result if ticket and ticket.action == "reuse" and ticket.source else None
+        decision = self._decision
+        return (
+            decision.basis.test_result if decision and decision.action == "reuse" and decision.basis else None
+        )
 
     def _execute_data_test(self, test: Any, manifest: Any) -> Any:
-        ticket = self._decide(test)
+        decision = self._decide(test)
         if recorded := self._recorded():
             response = {"_message": "REPLAYED", "code": "REUSED", "rows_affected": 0}
             data = TestResultData(recorded.failures, recorded.should_warn, recorded.should_error, response)
-        elif ticket.node.unsupported:
+        elif decision.node.unsupported:
             with self._timed(), self._noting_writes():
                 data = self._stock["execute_data_test"](test, manifest)
         else:
@@ -284,7 +284,7 @@ class _TestSeam(_Seam):
         should_warn, should_error, failures = self._outcome
         return TestResult(str(result.status), int(failures), result.message, should_warn, should_error)
 
-    def _remark(self, ticket: Ticket) -> Remark | None:
-        if ticket.action == "reuse":
+    def _remark(self, decision: Decision) -> Remark | None:
+        if decision.action == "reuse":
             return Remark("replayed")
-        return super()._remark(ticket) if ticket.decision.reuse else None
+        return super()._remark(decision) if decision.cause.allows_reuse else None

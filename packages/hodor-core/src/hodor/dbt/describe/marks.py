@@ -15,7 +15,7 @@ from dbt.artifacts.resources import DeferFunction, DeferRelation
 from dbt.contracts.graph.manifest import FlatGraphMapping
 
 from hodor.api.values import Relation
-from hodor.model.trace import Notes
+from hodor.model.notes import Notes
 
 ATTRIBUTES = ("defer_relation", "defer_function")
 

@@ -17,31 +17,21 @@ from hodor.dbt.describe.state_config import StateConfigs
 from hodor.dbt.render.dry import WouldQuery
 from hodor.dbt.render.previews import render_hooks
 from hodor.model.hashing import digest, text_digest
-from hodor.model.node import Kind, Node, Parent
+from hodor.model.kind import OTHER, Kind, kind_named
+from hodor.model.node import Config, Hooks, Method, Node, Parent, Text
 from hodor.state.history import key_of
 
-_KINDS: dict[str, Kind] = {
-    "table": "table",
-    "view": "view",
-    "incremental": "incremental",
-    "seed": "seed",
-    "snapshot": "snapshot",
-    "test": "test",
-    "unit": "test",
-}
 _STRATEGIES = (None, "default", "append", "merge", "delete+insert", "insert_overwrite", "replace_where")
 
 
 def kind_of(node: Any) -> Kind:
-    return (
-        "test" if node.resource_type == "unit_test" else _KINDS.get(node.config.get("materialized"), "other")
-    )
+    return kind_named("test" if node.resource_type == "unit_test" else node.config.get("materialized"))
 
 
 def plain_node(node: Any) -> Node:
     """Enough to record a node that could not be described. Asks nothing of the warehouse."""
     kind, key = kind_of(node), f"{node.unique_id}#"
-    if kind != "test":
+    if not kind.is_check:
         key = key_of(Relation(node.database or "", node.schema or "", node.alias))
     return Node(unique_id=node.unique_id, resource_type=str(node.resource_type), kind=kind, key=key)
 
@@ -68,71 +58,77 @@ class Nodes:
         kind, is_unit = kind_of(node), node.resource_type == "unit_test"
         parents = () if is_unit else self._relations.parents(node)
         relation = self._relations.of(node) if node.is_relational and not is_unit else None
-        if kind == "test" or relation is None:
+        if kind.is_check or relation is None:
             key = f"{node.unique_id}#{digest(sorted(parent.relation for parent in parents))[:16]}"
         else:
             key = key_of(relation)
         unsupported, writes_anything = self._unsupported(node, kind)
+        full_refresh = getattr(node.config, "full_refresh", None)
         return Node(
             unique_id=node.unique_id,
             resource_type=str(node.resource_type),
             kind=kind,
             key=key,
             relation=relation,
-            spelled=self._relations.spelled(node) if relation and kind != "test" else None,
+            spelled=self._relations.spelled(node) if relation and not kind.is_check else None,
             policy=self._state.policy(node),
             parents=parents,
             tested_model=getattr(node, "tested_node_unique_id", None) or "",
             unsupported=unsupported,
-            writes_anything=writes_anything,
-            full_refresh=bool(getattr(self._args, "full_refresh", False))
-            and getattr(node.config, "full_refresh", None) is not False,
-            always_from_scratch=getattr(node.config, "full_refresh", None) is True,
-            rebuild_drops=bool(node.config.get("use_safer_relation_operations")),
-            made_by_override=self._macros.materialization(
-                node.config.get("materialized")
-            ).creates_by_override,
+            full_refresh=bool(getattr(self._args, "full_refresh", False)) and full_refresh is not False,
             partial=self._partial,
-            has_constraints=node_config.has_constraints(node),
+            method=Method(
+                writes_anything=writes_anything,
+                also_writes=_version_pointer(node, relation),
+                always_from_scratch=full_refresh is True,
+                drops_first=bool(node.config.get("use_safer_relation_operations")),
+                by_override=self._macros.materialization(node.config.get("materialized")).creates_by_override,
+                adds_constraints=node_config.has_constraints(node),
+            ),
         )
 
     def with_hooks(self, unrendered: Any) -> Node:
-        node = self.outline(unrendered)
-        self._add_hooks(node, unrendered, {}, partial(self._run_values.mask, seen=Masked()))
-        return node
+        mask = partial(self._run_values.mask, seen=Masked())
+        return self._with_hooks(self.outline(unrendered), unrendered, {}, mask)
 
-    def describe(self, compiled: Any) -> Node:
-        node = self.outline(compiled)
-        seen = Masked()
+    def describe(self, compiled: Any, sent: tuple[str, ...] = ()) -> Node:
+        """`sent` is what its template sent as it rendered."""
+        node, seen = self.outline(compiled), Masked()
         mask = partial(self._run_values.mask, seen=seen)
-        if node.kind == "seed":
-            node.text_hash = seed_hash(self._seed_path(compiled), compiled.config.delimiter)
-        else:
-            node.sql = mask(compiled.compiled_code or compiled.raw_code)
-            node.text_hash = text_digest(node.sql)
-            node.unrendered_hash = partial(self._unrendered_hash, compiled)
-            node.variables_hash = partial(self._macros.variables_behind, compiled.raw_code)
-            if compiled.extra_ctes and compiled._pre_injected_sql:
-                node.own_text_hash = text_digest(mask(compiled._pre_injected_sql))
-                node.ephemerals_hash = digest([mask(cte.sql) for cte in compiled.extra_ctes])
-
+        text = self._text(compiled, node.kind, mask)
         materialization = self._macros.materialization(compiled.config.get("materialized"))
-        config = node_config.build_config(compiled, materialization)
-        node.expressions = tuple(map(mask, node_config.expressions(config)))
-        node.decisive_text = node_config.decisive_text(config)
-        node.compares_all_columns = config.get("check_cols") == "all" or (
-            node.resource_type == "unit_test" and not config.get("expected_rows")
+        values = node_config.build_config(compiled, materialization)
+        has_no_rows = node.resource_type == "unit_test" and not values.get("expected_rows")
+        strategy = node.kind.branches and node_config.strategy(
+            values, materialization, self._default_strategy
         )
-        if node.kind == "incremental":
-            node.strategy = node_config.strategy(config, materialization, self._default_strategy)
-        self._add_hooks(node, compiled, config, mask)
-        node.config = config | self._shared_config
-        node.checked_columns = node_config.checked_columns(config)
-        node.run_dates, node.computes_on_run_start = " ".join(sorted(seen.dates)), seen.shifted
-        if pointer := getattr(compiled.config, "latest_version_pointer", None):
-            if node.relation and getattr(compiled, "version", None) is not None:
-                node.also_writes = (node.relation._replace(name=(pointer.alias or compiled.name).lower()),)
-        return node
+        config = Config(
+            expressions=tuple(map(mask, node_config.expressions(values))),
+            decisive_text=node_config.decisive_text(values),
+            compares_all_columns=values.get("check_cols") == "all" or has_no_rows,
+            checked_columns=node_config.checked_columns(values),
+            strategy=strategy or "other",
+        )
+        return self._with_hooks(node, compiled, values, mask)._replace(
+            config=config._replace(values=values | self._shared_config),
+            text=text._replace(
+                run_dates=" ".join(sorted(seen.dates)), computes_on_run_start=seen.shifted, sent=sent
+            ),
+        )
+
+    def _text(self, compiled: Any, kind: Kind, mask: Callable[[str], str]) -> Text:
+        if kind.from_file:
+            return Text(hash=seed_hash(self._seed_path(compiled), compiled.config.delimiter))
+        sql = mask(compiled.compiled_code or compiled.raw_code)
+        inlines = compiled.extra_ctes and compiled._pre_injected_sql
+        return Text(
+            sql=sql,
+            hash=text_digest(sql),
+            own_hash=text_digest(mask(compiled._pre_injected_sql)) if inlines else "",
+            ephemerals_hash=digest([mask(cte.sql) for cte in compiled.extra_ctes]) if inlines else "",
+            unrendered_hash=partial(self._unrendered_hash, compiled),
+            variables_hash=partial(self._macros.variables_behind, compiled.raw_code),
+        )
 
     def _unsupported(self, node: Any, kind: Kind) -> tuple[str, bool]:
         """Why the node always builds, and whether its build may write more than its own relation."""
@@ -142,29 +138,30 @@ class Nodes:
         if getattr(node, "language", "sql") != "sql":
             return "it is a Python model", True
         if self._macros.materialization(materialized).custom:
-            return f"it has the custom materialization {materialized}", kind != "test"
-        if kind == "other":
+            return f"it has the custom materialization {materialized}", not kind.is_check
+        if kind is OTHER:
             return f"it is materialized as {materialized}", True
-        if kind == "incremental" and strategy not in _STRATEGIES:
+        if kind.branches and strategy not in _STRATEGIES:
             return f"it has the incremental strategy {strategy}", strategy != "microbatch"
-        if kind == "snapshot" and node.config.strategy not in ("check", "timestamp"):
+        if kind.keeps_history and node.config.strategy not in ("check", "timestamp"):
             return f"it has the custom snapshot strategy {node.config.strategy}", True
         if self._partial:
             return "the run has --empty or --sample", False
-        if kind == "seed" and getattr(self._args, "show", False):
+        if kind.from_file and getattr(self._args, "show", False):
             return "the run has --show", False
         return "", False
 
-    def _add_hooks(
+    def _with_hooks(
         self, node: Node, compiled: Any, config: dict[str, Any], mask: Callable[[str], str]
-    ) -> None:
-        texts = []
+    ) -> Node:
+        """Also puts the hooks into `config`."""
+        texts, before, opaque = [], tuple[str, ...](), ""
         if header := compiled.config.get("sql_header"):
             texts.append(mask(str(header)))
             config["sql_header"] = self._portable(texts[0], compiled, node.parents)
         for key in ("pre_hook", "post_hook"):
             if key == "post_hook":
-                node.pre_hooks = tuple(filter(None, texts))
+                before = tuple(filter(None, texts))
             hooks = getattr(compiled.config, key, None)
             if not hooks:
                 continue
@@ -176,17 +173,23 @@ class Nodes:
                 ]
                 texts += rendered
             except WouldQuery:
-                node.opaque_hook = f"a {key} queries the warehouse while it renders"
+                opaque = f"a {key} queries the warehouse while it renders"
             except Exception:
-                node.opaque_hook = f"a {key} cannot be rendered before the build"
+                opaque = f"a {key} cannot be rendered before the build"
             portable = [self._portable(text, compiled, node.parents) for text in rendered]
             config[key] = [(text, hook.transaction) for text, hook in zip(portable, hooks, strict=True)]
-        node.hooks = tuple(text for text in texts if text)
-        if node.hooks and node.parents:
+        rendered_hooks = Hooks(tuple(filter(None, texts)), before, opaque)
+        if not rendered_hooks.all and not opaque:
+            return node
+        adds_constraints = node.method.adds_constraints or node_config.adds_constraints(rendered_hooks.all)
+        return node._replace(
+            hooks=rendered_hooks,
+            method=node.method._replace(adds_constraints=adds_constraints),
             # Only now is it known whether its hooks go without deferral.
-            node.parents = self._relations.parents(compiled)
-        node.has_constraints |= node_config.adds_constraints(node.hooks)
-        node.decisive_text = " ".join((node.decisive_text, *node.hooks))
+            parents=self._relations.parents(compiled)
+            if rendered_hooks.all and node.parents
+            else node.parents,
+        )
 
     def _portable(self, text: str, compiled: Any, parents: tuple[Parent, ...]) -> str:
         """The text with node ids for the names of the project's own relations."""
@@ -208,3 +211,10 @@ class Nodes:
             root = root / self._config.packages_install_path / node.package_name
         path: Path = root / node.original_file_path
         return path if path.exists() else Path(node.root_path, node.original_file_path)
+
+
+def _version_pointer(node: Any, relation: Relation | None) -> tuple[Relation, ...]:
+    pointer = getattr(node.config, "latest_version_pointer", None)
+    if pointer and relation and getattr(node, "version", None) is not None:
+        return (relation._replace(name=(pointer.alias or node.name).lower()),)
+    return ()

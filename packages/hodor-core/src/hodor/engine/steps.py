@@ -1,0 +1,71 @@
+"""One node's way through a run: observe, compare, decide, and after its build, record."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from hodor.api.values import Record
+from hodor.engine.cloning import Cloning
+from hodor.engine.records import Records
+from hodor.engine.shadow import ShadowCheck
+from hodor.engine.startup import Setup
+from hodor.engine.tracing import Tracer
+from hodor.model.causes import Cause, Reason, Why
+from hodor.model.decision import Decision, Outcome
+from hodor.model.node import Node
+from hodor.model.notes import Verdict
+from hodor.observe.context import Context
+from hodor.observe.effects import apply_effects
+from hodor.observe.observer import Observer
+from hodor.observe.upgrade import carried_over
+from hodor.rules.decide import decide
+
+
+class Steps:
+    """Any method may raise: `Run` is the boundary."""
+
+    def __init__(self, context: Context, setup: Setup, records: Records) -> None:
+        self.context, self._records = context, records
+        self._scrub: Callable[[str], str] = setup.scrub
+        self._observer = Observer(context)
+        self._tracer = Tracer(context, self._observer, setup.scope.target)
+        self.cloning = Cloning(context, self._observer, setup.settings, setup.scope.target)
+        is_shadow = setup.settings.mode == "shadow"
+        self.shadow = ShadowCheck(context, setup.settings.shadow_check) if is_shadow else None
+
+    def decide(self, node: Node) -> Decision:
+        history = self.context.history
+        last = history.last(node.key)
+        if last and node.kind.is_check and last.test_result is None:
+            last = None
+        now = self._observer.observe(node, last)
+        last = last and carried_over(self.context, last, now)
+        cause = decide(now, last)
+        if cause.why is Why.NO_RECORD and history.record(node.key):
+            cause = Cause(Why.UNUSABLE_RECORD)
+        elif cause.reason in (Reason.UNKNOWN_UPSTREAM, Reason.TARGET_UNREADABLE):
+            # These quote a plugin.
+            cause = cause._replace(details=tuple(map(self._scrub, cause.details)))
+        if self.shadow:
+            return Decision(node, cause, "build", now, last)
+        if cause.allows_reuse:
+            return Decision(node, cause, "reuse", now, last, basis=last)
+        return self.cloning.instead_of(Decision(node, cause, "build", now, last))
+
+    def conclude(self, decision: Decision, outcome: Outcome) -> tuple[Record, Verdict]:
+        context, node = self.context, decision.node
+        assert decision.now is not None
+        if decision.action != "reuse" or node.policy.execute_hooks_on_any_reuse:
+            apply_effects(context, decision.now.effects)
+        if node.method.writes_anything:
+            context.catalog.written(None)
+        for relation in node.method.also_writes:
+            context.catalog.built(relation)
+        after = None
+        if decision.action != "reuse" and node.relation:
+            context.catalog.built(node.relation)
+            after = context.state(node.relation) if outcome.succeeded and not node.partial else None
+        verdict = (
+            self.shadow.after_build(decision, outcome, after) if self.shadow and outcome.succeeded else ""
+        )
+        return self._records.full(decision, outcome, context, self._tracer, after, verdict), verdict

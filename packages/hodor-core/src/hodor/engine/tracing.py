@@ -1,0 +1,110 @@
+"""The trace that a finished build leaves, or that a reuse brings up to this release."""
+
+from __future__ import annotations
+
+from hodor.api.values import RelationState, Table
+from hodor.model.causes import Why
+from hodor.model.decision import Decision, Outcome
+from hodor.model.notes import Notes
+from hodor.model.observation import Input, Observation, Output
+from hodor.model.trace import BEHIND, Keys, Past, Trace
+from hodor.observe.context import Context
+from hodor.observe.inputs import built_identity
+from hodor.observe.keys import keys_of
+from hodor.observe.observer import Observer, output_of
+from hodor.rules.changes import compare
+from hodor.rules.past import past_after
+
+
+class Tracer:
+    def __init__(self, context: Context, observer: Observer, target: str) -> None:
+        self._context, self._observer, self._target = context, observer, target
+
+    def inputs(self, decision: Decision, now: Observation) -> dict[str, Input]:
+        """As they were read before the build, but unknown where this run rewrote them meanwhile."""
+        inputs = dict(now.inputs)
+        if decision.cause.why is Why.CLONED_BEHIND:
+            inputs |= {name: it._replace(version=BEHIND) for name, it in inputs.items() if it.kind != "code"}
+        elif decision.action == "build":
+            tables = {it.relation: name for name, it in inputs.items() if it.relation and it.version}
+            for relation, state in self._context.states(tables).items():
+                name = tables[relation]
+                if isinstance(state, Table) and inputs[name].table_version != state.version:
+                    inputs[name] = inputs[name]._replace(version=None)
+        if now.node.kind.cumulative:
+            return inputs
+        # Only a table that outlives a build can be left with an input's old types.
+        return {
+            name: it if it.kind == "columns" else it._replace(columns=None) for name, it in inputs.items()
+        }
+
+    def left_by(
+        self, decision: Decision, outcome: Outcome, notes: Notes, after: RelationState | None, fresh: str
+    ) -> Trace:
+        """`fresh` names the table's generation, should it be a new one."""
+        node, now, last = decision.node, decision.now, decision.last
+        assert now is not None
+        source = decision.basis if decision.action == "clone" else None
+        past = past_after(now, None if decision.pre_cloned_from else last, after, fresh)
+        was_distrusted = bool(last and last.past.distrusted and not compare(now, last).edit)
+        inputs, keys = self.inputs(decision, now), keys_of(self._context, now)
+        if source:
+            # The source was checked to be at its recorded version.
+            origin = built_identity(source, after) if isinstance(after, Table) else ""
+            keys = keys._replace(fingerprint=source.keys.fingerprint, origin=origin)
+        elif (
+            node.kind.from_file
+            and self._context.environment.seeds_keep_types
+            and past.created_in != past.generation.code
+        ):
+            # Loaded into an older table, it may differ from what the same file gives anywhere else.
+            keys = Keys()
+        elif any(it.version is None and it.kind != "columns" for it in inputs.values()):
+            keys = keys._replace(fingerprint="")
+        return Trace(
+            unique_id=node.unique_id,
+            target=self._target,
+            notes=notes,
+            code=now.code,
+            inputs=inputs,
+            output=output_of(after) if after else Output(False),
+            past=past._replace(
+                distrusted=notes.verdict == "differs" or (was_distrusted and not notes.verdict)
+            ),
+            started_ms=now.at_ms,
+            fresh_as_of_ms=source.fresh_as_of_ms if source else now.at_ms,
+            keys=keys._replace(branches=self._branches(now, last, past)),
+            analyses=now.analyses,
+            unrendered_hash=node.text.unrendered_hash(),
+            config_digests=now.config_digests(),
+            test_result=outcome.test_result,
+            is_clone=bool(source),
+        )
+
+    def renewed(self, decision: Decision, notes: Notes) -> Trace | None:
+        """Another release's trace, once nothing has changed since. It spares later runs the analysis."""
+        now, last = decision.now, decision.last
+        if now is None or last is None or last.is_current or decision.basis is not last:
+            return None
+        if any(compare(now, last)):
+            return None
+        keys = keys_of(self._context, now)._replace(
+            origin=last.keys.origin, branches=self._branches(now, last, last.past)
+        )
+        # What its build could not vouch for stays empty.
+        keys = keys._replace(
+            fingerprint=last.keys.fingerprint and keys.fingerprint, recipe=last.keys.recipe and keys.recipe
+        )
+        # A store gives the build that started last: this one now, and any real build after it.
+        started_ms = last.started_ms + 1
+        return last._replace(
+            notes=notes, code=now.code, analyses=now.analyses, keys=keys, started_ms=started_ms
+        )
+
+    def _branches(self, now: Observation, last: Trace | None, past: Past) -> tuple[str, ...]:
+        if not now.node.kind.branches or now.node.unsupported:
+            return ()
+        known = last.keys.branches if last and last.past.template_hash == past.template_hash else ()
+        other = known[past.from_scratch] if known else ""
+        other = other or self._observer.code_when(now.node, table_exists=past.from_scratch)
+        return (now.code.hash, other) if past.from_scratch else (other, now.code.hash)

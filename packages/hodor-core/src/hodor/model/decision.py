@@ -1,0 +1,49 @@
+"""What is to be done for a node, and how that ended."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from hodor.model.causes import Cause, Reason
+from hodor.model.node import Node
+from hodor.model.observation import Observation
+from hodor.model.trace import TestResult, Trace
+
+SUCCESSFUL = ("success", "pass", "warn", "fail")
+
+
+class Decision(NamedTuple):
+    node: Node
+    cause: Cause
+    action: Literal["build", "reuse", "clone"] = "build"
+    """In shadow mode a build, whatever the cause allows."""
+    now: Observation | None = None
+    """None when hodor could not look, so that the record can justify no reuse."""
+    last: Trace | None = None
+    basis: Trace | None = None
+    """What a reuse or a clone stands on: `last`, or another target's build."""
+    otherwise: Cause | None = None
+    """Why it builds should the clone fail."""
+    not_cloned: str = ""
+    pre_cloned_from: str = ""
+    content_before: str | None = None
+    """What a shadow build is checked against."""
+
+    @property
+    def reason(self) -> Reason:
+        return self.cause.reason
+
+    def without_its_clone(self, failure: str) -> Decision:
+        assert self.otherwise is not None
+        why_not = f"the clone failed: {failure}"
+        return Decision(self.node, self.otherwise, "build", self.now, self.last, not_cloned=why_not)
+
+
+class Outcome(NamedTuple):
+    status: str
+    seconds: float
+    test_result: TestResult | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status in SUCCESSFUL

@@ -1,0 +1,40 @@
+"""What a record tells people. The field names are stored, and every later release must read them."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from hodor.api.values import Relation
+
+Verdict = Literal["", "agrees", "differs"]
+
+
+class Notes(Struct, frozen=True, omit_defaults=True):
+    kind: str = ""
+    relation: Relation | None = None
+    spelled: Relation | None = None
+    """The relation in dbt's letter case, where that differs."""
+    parents: tuple[str, ...] = ()
+    why: str = ""
+    """The name of a `Why`."""
+    cause: str = ""
+    """The same in words."""
+    blame: tuple[str, ...] = ()
+    """The inputs, functions or config keys behind the reason."""
+    owners: dict[str, str] = field(default_factory=dict)
+    """The nodes that build the inputs in `blame`, or the sources that name them."""
+    table_versions: dict[str, str] = field(default_factory=dict)
+    """Those inputs' versions as their builds recorded them, where `upstreams` holds more."""
+    seconds: float = 0
+    """How long the build took; for a reuse or a clone, how long the build that it spared had taken."""
+    due_ms: int | None = None
+    """When the lag that holds the node back runs out."""
+    cloned_from: str = ""
+    pre_cloned_from: str = ""
+    not_cloned: str = ""
+    """Why a target that takes clones built the node, or started it empty."""
+    deferred: dict[str, str] = field(default_factory=dict)
+    verdict: Verdict = ""
+    """How a shadow build compared with what a reuse would have left."""

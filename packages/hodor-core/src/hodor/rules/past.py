@@ -1,0 +1,72 @@
+"""What a build inherits from the builds before it: its generation, and whether its table has settled."""
+
+from __future__ import annotations
+
+from hodor.api.values import RelationState, Table
+from hodor.model.hashing import digest
+from hodor.model.observation import Generation, Observation, columns_read
+from hodor.model.trace import Past, Trace
+from hodor.rules.changes import Changes, compare
+
+
+def past_after(now: Observation, last: Trace | None, after: RelationState | None, fresh: str) -> Past:
+    """`now` is from before the build. `fresh` names the generation, should it be a new one."""
+    node, kind, before = now.node, now.node.kind, now.output
+    was_a_table = bool(before and before.exists and not before.view_columns)
+    from_scratch = not was_a_table or (node.full_refresh and not kind.keeps_history)
+    template = ""
+    if node.unsupported or kind.branches:
+        template = digest(node.text.unrendered_hash(), node.text.variables_hash(), node.text.ephemerals_hash)
+
+    generation, changes = Generation(fresh, ""), last and compare(now, last)
+    if last and changes and not _is_new_generation(now, last.past, changes, template, from_scratch):
+        generation = (
+            last.past.generation._replace(doubt=fresh) if changes.unexplained else last.past.generation
+        )
+    created_in, retyped = generation.code if from_scratch and kind.cumulative else "", False
+    if last and kind.cumulative and not from_scratch:
+        created_in, retyped = last.past.created_in, last.past.retyped or _is_retyped(now, last)
+
+    # A first or full build runs other SQL than the next one will, so it shows nothing about that.
+    by_shape = now.caveats.idempotent and not retyped and not (from_scratch and kind.branches)
+    if isinstance(after, Table) and after.columns:
+        by_shape &= {name.lower() for name, _ in after.columns}.issuperset(node.config.checked_columns)
+    unchanged = bool(
+        not from_scratch and before and isinstance(after, Table) and before.version == after.version
+    )
+    is_still = all(found.static or found.kind in ("code", "columns") for found in now.inputs.values())
+    return Past(
+        generation=generation,
+        settled=by_shape or unchanged,
+        from_scratch=from_scratch and kind.cumulative,
+        created_in=created_in,
+        retyped=retyped,
+        template_hash=template,
+        static=is_still and not node.unsupported,
+    )
+
+
+def _is_new_generation(
+    now: Observation, past: Past, changes: Changes, template: str, from_scratch: bool
+) -> bool:
+    node = now.node
+    if changes.config or changes.code:
+        return True
+    if node.kind.cumulative and from_scratch and past.created_in != past.generation.code:
+        # Only now do earlier edits reach the old rows.
+        return True
+    if node.unsupported and template != past.template_hash:
+        return True
+    if node.kind.branches and from_scratch != past.from_scratch:
+        # is_incremental() changed the SQL by itself, so only the template can tell.
+        return template != past.template_hash
+    return changes.edit is not None
+
+
+def _is_retyped(now: Observation, last: Trace) -> bool:
+    recorded = columns_read(last.inputs)
+    for name, columns in columns_read(now.inputs).items():
+        before = dict(recorded.get(name) or ())
+        if any(before.get(column, kind) != kind for column, kind in columns or ()):
+            return True
+    return False

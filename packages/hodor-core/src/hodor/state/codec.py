@@ -1,0 +1,193 @@
+"""The one place that knows what a record's columns hold, and under which names.
+
+`sql_facts` is `{"notes": ..., "evidence": ...}`, and only a record with evidence holds a trace. Fields may
+be added, with defaults. If one must change its meaning, raise `_FORMAT` and migrate the older ones here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import msgspec
+from msgspec import Struct, field
+
+from hodor.api.values import Record
+from hodor.model.causes import A_HOOK, OWN_SQL, Why
+from hodor.model.notes import Notes
+from hodor.model.observation import Analyses, Code, Columns, Generation, Input, Output, columns_read
+from hodor.model.query import Query, Statement
+from hodor.model.trace import BEHIND, Keys, Past, TestResult, Trace
+
+_FORMAT = "1."
+
+
+class _Evidence(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    generation: Generation
+    reusable: bool
+    settled: bool
+    from_scratch: bool = False
+    created_in: str = ""
+    retyped: bool = False
+    template_hash: str = ""
+    static: bool = False
+    distrusted: bool = False
+
+    query: Query | None = None
+    own_text_hash: str = ""
+    ephemerals_hash: str = ""
+    config: dict[str, str] = field(default_factory=dict)
+    other_queries: dict[str, Query] = field(default_factory=dict)
+    scripts: dict[str, tuple[Statement, ...]] = field(default_factory=dict)
+
+    generations: dict[str, Generation] = field(default_factory=dict)
+    volatile: tuple[str, ...] = ()
+    columns_read: dict[str, Columns | None] = field(default_factory=dict)
+
+    annotations: str = ""
+    grants: str = ""
+    own_columns: str = ""
+    write_mark: str = ""
+
+    fingerprint: str = ""
+    recipe: str = ""
+    known_as: str = ""
+    branches: tuple[str, ...] = ()
+    origin: str = ""
+    cloned: bool = False
+    fresh_as_of_ms: int | None = None
+
+
+class _WithNotes(Struct):
+    notes: Notes
+
+
+class _WithEvidence(_WithNotes):
+    evidence: _Evidence
+
+
+_with_notes = msgspec.json.Decoder(_WithNotes).decode
+_with_evidence = msgspec.json.Decoder(_WithEvidence).decode
+_upstreams = msgspec.json.Decoder(dict[str, str | None]).decode
+_test_result = msgspec.json.Decoder(TestResult).decode
+_UNREADABLE = (ValueError, TypeError, RecursionError, msgspec.MsgspecError)
+
+
+def hash_version(analyser: str) -> str:
+    return _FORMAT + analyser
+
+
+def with_notes(record: Record, notes: Notes, test_result: TestResult | None = None) -> Record:
+    return record._replace(
+        sql_facts=_json(_WithNotes(notes)), test_result=_json(test_result) if test_result else None
+    )
+
+
+def with_comparison(record: Record, code: Code, inputs: Mapping[str, Input], analyser: str) -> Record:
+    """What `explain` sets against the last build's."""
+    return record._replace(
+        text_hash=code.text_hash or None,
+        code_hash=code.hash,
+        config_hash=code.config_hash,
+        hash_version=hash_version(analyser),
+        upstreams=_json({name: found.version for name, found in inputs.items() if found.kind != "columns"}),
+    )
+
+
+def with_trace(record: Record, trace: Trace, analyser: str) -> Record:
+    code, inputs, output = trace.code, trace.inputs, trace.output
+    evidence = _Evidence(
+        reusable=True,
+        **trace.past._asdict(),
+        **trace.keys._asdict(),
+        query=code.query,
+        own_text_hash=code.own_text_hash,
+        ephemerals_hash=code.ephemerals_hash,
+        config=dict(trace.config_digests),
+        other_queries=dict(trace.analyses.queries),
+        scripts=dict(trace.analyses.scripts),
+        generations={name: found.generation for name, found in inputs.items() if found.generation},
+        volatile=tuple(name for name, found in inputs.items() if found.kind == "volatile"),
+        columns_read=columns_read(inputs),
+        annotations=output.annotations,
+        grants=output.grants,
+        own_columns=output.view_columns,
+        write_mark=output.write_mark,
+        cloned=trace.is_clone,
+        fresh_as_of_ms=trace.fresh_as_of_ms if trace.fresh_as_of_ms != trace.started_ms else None,
+    )
+    return with_comparison(record, code, inputs, analyser)._replace(
+        unrendered_hash=trace.unrendered_hash or None,
+        sql_facts=_json(_WithEvidence(trace.notes, evidence)),
+        data_version=output.version,
+        built_at_ms=trace.started_ms,
+        test_result=_json(trace.test_result) if trace.test_result else None,
+    )
+
+
+def read_trace(record: Record, analyser: str) -> Trace | None:
+    """None for a record that is damaged, of a partial build, or in a later format."""
+    if not str(record.hash_version).startswith(_FORMAT) or not isinstance(record.built_at_ms, int):
+        return None
+    try:
+        stored = _with_evidence(record.sql_facts or "")
+        upstreams = _upstreams(record.upstreams or "")
+        test_result = _test_result(record.test_result) if record.test_result else None
+    except _UNREADABLE:
+        return None
+    it = stored.evidence
+    if not it.reusable:
+        return None
+    inputs = {name: Input("columns", None, None, columns) for name, columns in it.columns_read.items()}
+    for name, version in upstreams.items():
+        about = version, it.generations.get(name), it.columns_read.get(name)
+        inputs[name] = Input("volatile" if name in it.volatile else "data", *about)
+    hashes = record.code_hash or "", record.config_hash or "", record.text_hash or ""
+    return Trace(
+        unique_id=record.unique_id,
+        target=record.target_name,
+        notes=stored.notes,
+        code=Code(*hashes, it.own_text_hash, it.ephemerals_hash, it.query),
+        inputs=inputs,
+        output=Output(
+            True, record.data_version, "", it.annotations, it.grants, it.own_columns, it.write_mark
+        ),
+        past=Past._make(getattr(it, name) for name in Past._fields),
+        started_ms=record.built_at_ms,
+        fresh_as_of_ms=min(record.built_at_ms, it.fresh_as_of_ms or record.built_at_ms),
+        keys=Keys._make(getattr(it, name) for name in Keys._fields),
+        analyses=Analyses(it.other_queries, it.scripts),
+        unrendered_hash=record.unrendered_hash or "",
+        config_digests=it.config,
+        test_result=test_result,
+        is_clone=it.cloned or record.action == "clone",
+        is_current=record.hash_version == hash_version(analyser),
+    )
+
+
+def read_notes(record: Record) -> Notes:
+    try:
+        notes = _with_notes(record.sql_facts or "").notes
+    except _UNREADABLE:
+        return Notes()
+    why = None if notes.why else _implied_why(record, notes)
+    return msgspec.structs.replace(notes, why=why.name) if why else notes
+
+
+def read_upstreams(record: Record) -> dict[str, str | None]:
+    try:
+        return _upstreams(record.upstreams or "")
+    except _UNREADABLE:
+        return {}
+
+
+def _implied_why(record: Record, notes: Notes) -> Why | None:
+    """The first release stored no `why`. These are the ones that reports act on."""
+    if record.action == "clone" and BEHIND in read_upstreams(record).values():
+        return Why.CLONED_BEHIND
+    if A_HOOK in notes.blame:
+        return Why.HOOK_OPAQUE
+    return Why.UNKNOWN_SQL if OWN_SQL in notes.blame else None
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
