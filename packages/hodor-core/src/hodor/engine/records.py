@@ -9,7 +9,9 @@ from importlib.metadata import version
 from hodor.api.values import Record, RelationState, Scope, Table
 from hodor.engine.tracing import Tracer
 from hodor.model.decision import Decision, Outcome
+from hodor.model.node import Graph
 from hodor.model.notes import Notes, Verdict
+from hodor.model.observation import Input
 from hodor.observe.context import Context
 from hodor.state import codec
 
@@ -74,12 +76,8 @@ def _notes(decision: Decision, outcome: Outcome, context: Context | None, verdic
     node, cause, basis = decision.node, decision.cause, decision.basis
     inputs = decision.now.inputs if decision.now else {}
     blamed = {name: inputs[name] for name in cause.blame if name in inputs}
-    owners = {}
-    for name, found in blamed.items() if context else ():
-        assert context is not None
-        owner = context.graph.owner(found.relation) if found.relation else None
-        if owner := owner or context.graph.source(found.relation or found.path):
-            owners[name] = owner
+    owners = {name: _owner(context.graph, found) for name, found in blamed.items()} if context else {}
+    marked = {name: it.table_version for name, it in blamed.items() if it.table_version != it.version}
     return Notes(
         kind=node.kind.name,
         relation=node.relation,
@@ -88,12 +86,8 @@ def _notes(decision: Decision, outcome: Outcome, context: Context | None, verdic
         why=cause.why.name if cause.why.words else "",
         cause=cause.words,
         blame=cause.blame,
-        owners=owners,
-        table_versions={
-            n: it.table_version
-            for n, it in blamed.items()
-            if it.table_version and it.table_version != it.version
-        },
+        owners={name: owner for name, owner in owners.items() if owner},
+        table_versions={name: version for name, version in marked.items() if version},
         seconds=basis.notes.seconds if basis else round(outcome.seconds, 3),
         due_ms=cause.lag.due_ms if cause.lag else None,
         cloned_from=basis.place if basis and basis is not decision.last else "",
@@ -102,3 +96,7 @@ def _notes(decision: Decision, outcome: Outcome, context: Context | None, verdic
         deferred={parent.unique_id: str(parent.relation) for parent in node.parents if parent.deferred},
         verdict=verdict,
     )
+
+
+def _owner(graph: Graph, found: Input) -> str | None:
+    return (found.relation and graph.owner(found.relation)) or graph.source(found.relation or found.path)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from hodor.api.values import Record
 from hodor.engine.cloning import Cloning
 from hodor.engine.records import Records
@@ -25,8 +23,7 @@ class Steps:
     """Any method may raise: `Run` is the boundary."""
 
     def __init__(self, context: Context, setup: Setup, records: Records) -> None:
-        self.context, self._records = context, records
-        self._scrub: Callable[[str], str] = setup.scrub
+        self.context, self._records, self._scrub = context, records, setup.scrub
         self._observer = Observer(context)
         self._tracer = Tracer(context, self._observer, setup.scope.target)
         self.cloning = Cloning(context, self._observer, setup.settings, setup.scope.target)

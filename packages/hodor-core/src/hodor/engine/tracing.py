@@ -20,7 +20,7 @@ class Tracer:
     def __init__(self, context: Context, observer: Observer, target: str) -> None:
         self._context, self._observer, self._target = context, observer, target
 
-    def inputs(self, decision: Decision, now: Observation) -> dict[str, Input]:
+    def _inputs(self, decision: Decision, now: Observation) -> dict[str, Input]:
         """As they were read before the build, but unknown where this run rewrote them meanwhile."""
         inputs = dict(now.inputs)
         if decision.cause.why is Why.CLONED_BEHIND:
@@ -47,7 +47,7 @@ class Tracer:
         source = decision.basis if decision.action == "clone" else None
         past = past_after(now, None if decision.pre_cloned_from else last, after, fresh)
         was_distrusted = bool(last and last.past.distrusted and not compare(now, last).edit)
-        inputs, keys = self.inputs(decision, now), keys_of(self._context, now)
+        inputs, keys = self._inputs(decision, now), keys_of(self._context, now)
         if source:
             # The source was checked to be at its recorded version.
             origin = built_identity(source, after) if isinstance(after, Table) else ""

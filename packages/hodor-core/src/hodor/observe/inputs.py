@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from hodor.api.protocols import Busy
@@ -15,64 +14,7 @@ from hodor.model.query import Query, Read, Volatile
 from hodor.model.trace import Trace
 from hodor.observe.context import Context
 from hodor.observe.loaded_at import LoadedAtVersions
-
-_ANALYSES_KEPT_PER_RECORD = 50
-
-
-class Stamp(NamedTuple):
-    """A volatile value that so far only fills columns."""
-
-    value: Volatile | None
-    """None for a parent's stamp that a shadow build refreshed."""
-    columns: frozenset[str]
-    is_date: bool
-
-
-@dataclass(slots=True)
-class Reach:
-    """Everything that can change what a query returns."""
-
-    inputs: dict[str, Input] = field(default_factory=dict)
-    """Tables, files and unknowns, however deep."""
-    code: dict[str, Input] = field(default_factory=dict)
-    """The views and functions named directly, each with a hash of all the code behind it, and
-    another of the columns that `*` gives them."""
-    volatile: set[Volatile] = field(default_factory=set)
-    stamps: set[Stamp] = field(default_factory=set)
-    analyses: dict[str, Query] = field(default_factory=dict)
-    identity: list[str] = field(default_factory=list)
-    """Names the data read in terms that hold in any target."""
-    recipe: list[str | None] = field(default_factory=list)
-    """Names the code behind that data in the same way; None where no record tells."""
-    busy: bool = False
-    """An input is unknown only for now. It has a version of its own, for which no `loaded_at` stands in."""
-
-    def unknown(self, name: str, why: str, *, unreadable: bool = False) -> None:
-        self.inputs[name] = Input("data", None, why_unknown=why, unreadable=unreadable)
-
-    @property
-    def is_known(self) -> bool:
-        return all(found.version is not None for found in self.inputs.values())
-
-    def absorb(self, other: Reach) -> None:
-        """Take in all but the stamps, which only the caller can follow."""
-        self.inputs.update(other.inputs)
-        self.code.update(other.code)
-        self.volatile |= other.volatile
-        self.busy |= other.busy
-        self.identity += other.identity
-        self.recipe += other.recipe
-        if len(self.analyses) < _ANALYSES_KEPT_PER_RECORD:
-            self.analyses.update(other.analyses)
-
-    def adds_to(self, other: Reach) -> bool:
-        """Whether it holds an input, or a sort of volatile value, that the other lacks."""
-        sorts, known = ({(v.kind, v.daily) for v in reach.volatile} for reach in (self, other))
-        names = {*self.inputs, *self.code} - {*other.inputs, *other.code}
-        return bool(names or sorts - known or (self.stamps and not other.stamps))
-
-    def count_stamps(self, other: Reach) -> None:
-        self.volatile.update(stamp.value for stamp in other.stamps if stamp.value)
+from hodor.observe.reach import Reach, Stamp
 
 
 class Resolved(NamedTuple):
@@ -174,13 +116,12 @@ class Inputs:
             portable = digest(trace.keys.known_as or trace.code.hash, definition.columns)
         elif not own:
             query = None
-        is_trusted = bool(query and trace and trace.is_current)
-        analyses = {} if is_trusted else dict([context.analysis.query(definition.definition)])
-        from_catalog = next(iter(analyses.values()), None)
-        # A catalog may rewrite a view's text, so the trace's reading stands unless the catalog's finds more.
-        check = self.resolve(from_catalog, key) if query and from_catalog else None
-        query = query or from_catalog
-        assert query is not None
+        analyses, check = {}, None
+        if not (query and trace and trace.is_current):
+            text_hash, from_catalog = context.analysis.query(definition.definition)
+            # A catalog may rewrite a view's text, so a trace's reading stands unless this finds more.
+            check = self.resolve(from_catalog, key) if query else None
+            query, analyses = query or from_catalog, {text_hash: from_catalog}
         columns = digest(definition.columns) if query.stars or definition.columns is None else ""
         return _Opened(token, portable, [self.resolve(query, key)], analyses, columns, check)
 
@@ -204,7 +145,7 @@ class Inputs:
         has_no_version = not (reach.is_known or reach.busy)
         if isinstance(key, Relation) and has_no_version and (loaded := self._loaded_at.of_relation(key)):
             reach.inputs = {name: found for name, found in reach.inputs.items() if found.version is not None}
-            self._add_external(reach, str(key), loaded)
+            reach.add_external(str(key), loaded)
         name = name_of(key)
         if opened.token or reach.code:
             relation = key if isinstance(key, Relation) else None
@@ -251,7 +192,7 @@ class Inputs:
                         else self._table(relation, state)
                     )
                     reach.absorb(source)
-                    _follow(source.stamps, query, index, reach)
+                    reach.follow(source.stamps, query, index)
         for name in query.functions:
             if name != inside:
                 self._add_function(reach, name, resolved, done)
@@ -270,7 +211,7 @@ class Inputs:
             why = getattr(state, "why", "the probe gave no answer for it")
             reach.busy = isinstance(state, Busy)
             loaded = None if reach.busy else self._loaded_at.of_relation(relation)
-            self._add_external(reach, name, loaded or Input("data", None, why_unknown=why))
+            reach.add_external(name, loaded or Input("data", None, why_unknown=why))
             return reach
         own = context.history.voucher(relation, state.version)
         trace = own or self._others_voucher(relation, state.version)
@@ -323,7 +264,7 @@ class Inputs:
         if any(entry.version is None for _, entry in found):
             found = self._loaded_at.of_call(read) or found
         for name, entry in found:
-            self._add_external(reach, name, entry)
+            reach.add_external(name, entry)
 
     def _add_function(
         self, reach: Reach, name: str, resolved: Resolved, done: Mapping[_Definition, Reach]
@@ -347,11 +288,6 @@ class Inputs:
             reach.absorb(body)
             reach.count_stamps(body)
 
-    def _add_external(self, reach: Reach, name: str, found: Input) -> None:
-        reach.inputs[name] = found
-        reach.identity.append(f"{name}@{found.version}")
-        reach.recipe.append(name)
-
 
 def name_of(definition: _Definition) -> str:
     return f"view {definition}" if isinstance(definition, Relation) else f"function {definition}"
@@ -366,12 +302,3 @@ def built_identity(trace: Trace, like: Table) -> str:
 
 def table_identity(relation: Relation, table: Table) -> str:
     return table.version if table.by_content else f"{relation}@{table.version}"
-
-
-def _follow(stamps: Iterable[Stamp], query: Query, read: int, reach: Reach) -> None:
-    for stamp in stamps:
-        flow = query.lineage.follow(read, stamp.columns)
-        if stamp.value and (flow.computed_on or flow.marks):
-            reach.volatile.add(stamp.value)
-        else:
-            reach.stamps.add(Stamp(stamp.value, flow.outputs, stamp.is_date or flow.as_date))

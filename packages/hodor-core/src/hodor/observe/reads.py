@@ -10,7 +10,8 @@ from hodor.model.node import Node
 from hodor.model.observation import Caveats, Columns, Effects, Input
 from hodor.model.query import RUN_MARKER, Query, Volatile
 from hodor.observe.context import Context
-from hodor.observe.inputs import Inputs, Reach, Resolved
+from hodor.observe.inputs import Inputs, Resolved
+from hodor.observe.reach import Reach
 from hodor.observe.stamps import Stamps
 
 # A second run brings no row past a strict mark, and some of the same rows past an inclusive one. Only a

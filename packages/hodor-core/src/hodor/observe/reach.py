@@ -1,0 +1,80 @@
+"""Everything that can change what a query returns, gathered input by input."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from hodor.model.observation import Input
+from hodor.model.query import Query, Volatile
+
+_ANALYSES_KEPT_PER_RECORD = 50
+
+
+class Stamp(NamedTuple):
+    """A volatile value that so far only fills columns."""
+
+    value: Volatile | None
+    """None for a parent's stamp that a shadow build refreshed."""
+    columns: frozenset[str]
+    is_date: bool
+
+
+@dataclass(slots=True)
+class Reach:
+    inputs: dict[str, Input] = field(default_factory=dict)
+    """Tables, files and unknowns, however deep."""
+    code: dict[str, Input] = field(default_factory=dict)
+    """The views and functions named directly, each with a hash of all the code behind it, and
+    another of the columns that `*` gives them."""
+    volatile: set[Volatile] = field(default_factory=set)
+    stamps: set[Stamp] = field(default_factory=set)
+    analyses: dict[str, Query] = field(default_factory=dict)
+    identity: list[str] = field(default_factory=list)
+    """Names the data read in terms that hold in any target."""
+    recipe: list[str | None] = field(default_factory=list)
+    """Names the code behind that data in the same way; None where no record tells."""
+    busy: bool = False
+    """An input is unknown only for now. It has a version of its own, for which no `loaded_at` stands in."""
+
+    def unknown(self, name: str, why: str, *, unreadable: bool = False) -> None:
+        self.inputs[name] = Input("data", None, why_unknown=why, unreadable=unreadable)
+
+    @property
+    def is_known(self) -> bool:
+        return all(found.version is not None for found in self.inputs.values())
+
+    def absorb(self, other: Reach) -> None:
+        """Take in all but the stamps, which only the caller can follow."""
+        self.inputs.update(other.inputs)
+        self.code.update(other.code)
+        self.volatile |= other.volatile
+        self.busy |= other.busy
+        self.identity += other.identity
+        self.recipe += other.recipe
+        if len(self.analyses) < _ANALYSES_KEPT_PER_RECORD:
+            self.analyses.update(other.analyses)
+
+    def adds_to(self, other: Reach) -> bool:
+        """Whether it holds an input, or a sort of volatile value, that the other lacks."""
+        sorts, known = ({(v.kind, v.daily) for v in reach.volatile} for reach in (self, other))
+        names = {*self.inputs, *self.code} - {*other.inputs, *other.code}
+        return bool(names or sorts - known or (self.stamps and not other.stamps))
+
+    def count_stamps(self, other: Reach) -> None:
+        self.volatile.update(stamp.value for stamp in other.stamps if stamp.value)
+
+    def follow(self, stamps: Iterable[Stamp], query: Query, read: int) -> None:
+        """Take in the stamps of one of the query's reads, as the query uses them."""
+        for stamp in stamps:
+            flow = query.lineage.follow(read, stamp.columns)
+            if stamp.value and (flow.computed_on or flow.marks):
+                self.volatile.add(stamp.value)
+            else:
+                self.stamps.add(Stamp(stamp.value, flow.outputs, stamp.is_date or flow.as_date))
+
+    def add_external(self, name: str, found: Input) -> None:
+        self.inputs[name] = found
+        self.identity.append(f"{name}@{found.version}")
+        self.recipe.append(name)
