@@ -187,3 +187,11 @@ def test_a_reuse_that_carries_a_trace_over_is_no_build(state):
     state.start("later")
     state.add("a", "no_new_data")
     assert state.json("explain")["nodes"][0]["last_build"]["invocation_id"] == "built"
+
+
+def test_a_write_mark_does_not_hide_the_build_behind_an_input(state):
+    state.start("run")
+    state.add("a", "code_changed", columns={"data_version": "7"})
+    links = {"parents": ["a"], "read": {"wh.main.a": "7+mark"}, "changed": {"wh.main.a": "a"}}
+    state.add("b", "upstream_code_changed", **links, table_versions={"wh.main.a": "7"})
+    assert roots(state, "b") == ["the code of a changed"]

@@ -28,7 +28,7 @@ class Warehouse:
 
     def __init__(self):
         self._db = duckdb.connect()
-        self.can_clone, self.ahead_ms = True, 0
+        self.can_clone, self.ahead_ms, self.write_marks = True, 0, {}
 
     def query(self, sql):
         return self._db.cursor().execute(sql).fetchall()
@@ -55,7 +55,8 @@ class Warehouse:
         ):
             return View(definition=sql, columns=columns)
         rows = sorted(map(repr, self.query(f"from {relation}")))
-        return Table(version=digest(columns, rows), columns=columns, by_content=True)
+        mark = self.write_marks.get(relation.name, "")
+        return Table(version=digest(columns, rows), columns=columns, by_content=True, write_mark=mark)
 
 
 class Store:

@@ -3,6 +3,7 @@
 import pytest
 
 from hodor.engine import steps
+from hodor.state.codec import read_notes
 
 UNCHANGED = {"staged": "view_unchanged", **dict.fromkeys(("totals", "big", "positive"), "no_new_data")}
 
@@ -22,6 +23,13 @@ def test_new_data_is_seen_through_a_view(shop):
 def test_a_table_rebuilt_to_the_same_rows_stops_the_wave(shop):
     shop.sql("insert into raw.orders values (2, 0)")
     assert shop.build() == UNCHANGED | {"totals": "new_upstream_data"}
+
+
+def test_a_write_that_restored_the_rows_counts_and_still_points_to_the_build(shop):
+    shop.warehouse.write_marks["totals"] = "touched"
+    assert shop.build("big") == {"big": "new_upstream_data"}
+    left = next(record.data_version for record in shop.store.records if record.unique_id == "totals")
+    assert read_notes(shop.store.records[-1]).table_versions == {"memory.prod.totals": left}
 
 
 def test_a_lag_holds_back_data_until_it_runs_out_but_never_code(shop):
