@@ -129,13 +129,6 @@ def test_the_run_after_takes_the_fast_path(story):
     assert ANALYSED not in story.runs["none held back"].output
 
 
-@pytest.mark.xfail(strict=True, reason="a node that is held back is analysed in every run until it builds")
-@pytest.mark.parametrize("upgrade", ["renumbered", "reanalysed"])
-def test_the_run_after_takes_the_fast_path_for_what_is_held_back_too(story, upgrade):
-    assert ANALYSED in story.runs[upgrade].output
-    assert ANALYSED not in story.runs[f"after {upgrade}"].output
-
-
 @pytest.mark.parametrize("run", ["renumbered", "after renumbered", "reanalysed", "after reanalysed"])
 def test_what_was_held_back_still_is(story, run):
     assert {name: story.runs[run].reasons[name] for name in HELD_BACK} == HELD_BACK

@@ -86,6 +86,7 @@ class Tracer:
         now, last = decision.now, decision.last
         if now is None or last is None or last.is_current or decision.basis is not last:
             return None
+        # A record has one set of inputs' versions, and that of a node held back must show the new ones.
         if any(compare(now, last)):
             return None
         keys = keys_of(self._context, now)._replace(
