@@ -1,4 +1,4 @@
-"""The kinds of node, each as a row of traits. Other code asks for a trait, never for a name."""
+"""The kinds of node, each as a row of traits. The engine asks for a trait, never for a name."""
 
 from __future__ import annotations
 
@@ -42,5 +42,5 @@ _KINDS = {
 
 
 def kind_named(name: str) -> Kind:
-    """A node of a kind that has no row always builds."""
+    """A node of a kind that has no row is described as unsupported."""
     return _KINDS.get(name, OTHER)
