@@ -1,6 +1,6 @@
 import pytest
 
-from hodor.cli.wording import share
+from hodor.cli.terminal import share
 
 from .state_table import HOUR_MS, model
 

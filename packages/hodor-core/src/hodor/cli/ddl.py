@@ -12,8 +12,8 @@ import click
 
 from hodor.api.protocols import Store, SupportsDDL
 from hodor.api.values import HodorError
-from hodor.cli.project import installed, project_options
-from hodor.cli.terminal import json_option, show, show_json, warn
+from hodor.cli.project import common_options, installed
+from hodor.cli.terminal import show, show_json, warn
 from hodor.config import parsing
 from hodor.config.masking import MASK, mask_names
 from hodor.config.plugins import Plugins
@@ -33,8 +33,7 @@ def _name(_: click.Context, __: click.Parameter, value: str | None) -> str | Non
 @click.option("--database", metavar="NAME", callback=_name, help="The catalog or database.")
 @click.option("--schema", metavar="NAME", callback=_name, help="The schema.")
 @click.option("--table", metavar="NAME", callback=_name, help="The table.")
-@json_option
-@project_options
+@common_options
 def ddl(project: list[str], as_json: bool, store: str | None, **names: str | None) -> None:
     """Print the state table's CREATE statement.
 

@@ -14,18 +14,8 @@ import click
 
 from hodor.api.protocols import Store
 from hodor.cli.archive import days_ago_ms
-from hodor.cli.project import installed, project_options
-from hodor.cli.terminal import (
-    counted,
-    error_text,
-    json_option,
-    mask,
-    note,
-    one_message,
-    show,
-    show_json,
-    table,
-)
+from hodor.cli.project import common_options, installed
+from hodor.cli.terminal import counted, error_text, mask, note, one_message, show, show_json, table
 from hodor.config.masking import MASK
 from hodor.config.plugins import Plugins
 from hodor.config.settings import CORE_SETTINGS
@@ -66,8 +56,7 @@ class _Findings:
 
 
 @click.command()
-@json_option
-@project_options
+@common_options
 def doctor(project: list[str], as_json: bool) -> None:
     """Check the installation, the settings, the store and the sources."""
     found = _Findings(versions={"python": platform.python_version()} | _versions(_PACKAGES))

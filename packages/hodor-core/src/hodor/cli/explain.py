@@ -11,9 +11,10 @@ from hodor.api.values import Invocation
 from hodor.cli.archive import Archive, Wanted
 from hodor.cli.causes import root_causes
 from hodor.cli.explanation import Explanation
-from hodor.cli.project import project_options, reading
+from hodor.cli.project import common_options, reading
 from hodor.cli.selection import UnknownNode, select
-from hodor.cli.terminal import counted, json_option, progress, show, show_json, table, when
+from hodor.cli.summary import OUTCOMES
+from hodor.cli.terminal import counted, progress, show, show_json, table, when
 from hodor.model.causes import Reason
 
 
@@ -36,8 +37,7 @@ from hodor.model.causes import Reason
     metavar="[N]",
     help="List the last N runs (10) instead.",
 )
-@json_option
-@project_options
+@common_options
 def explain(
     project: list[str],
     names: tuple[str, ...],
@@ -52,8 +52,7 @@ def explain(
         raise click.UsageError("The selection is empty.")
     if runs and (terms or invocation):
         raise click.UsageError("--runs lists whole runs, so it takes neither a selection nor --invocation.")
-    with reading(project) as (installation, store):
-        archive = Archive(store, installation.scope)
+    with reading(project) as archive:
         if runs:
             _list_runs(archive, runs, as_json)
             return
@@ -79,12 +78,9 @@ def _explanations(archive: Archive, run: Invocation, terms: Sequence[str]) -> li
             # A node that has only ever failed is not among the builds.
             known = {entry.unique_id: entry for entry in archive.recent()} | known
             chosen = select(terms, known)
-        earlier = archive.find(
-            [Wanted(name, run.last_ms, builds_only=False) for name in chosen - set(in_run)]
-        )
-        entries = sorted(earlier.values(), key=lambda e: e.at_ms) + [
-            e for e in entries if e.unique_id in chosen
-        ]
+        missing = [Wanted(name, run.last_ms, builds_only=False) for name in chosen - set(in_run)]
+        earlier = sorted(archive.find(missing).values(), key=lambda entry: entry.at_ms)
+        entries = earlier + [entry for entry in entries if entry.unique_id in chosen]
         if not entries:
             raise UnknownNode(f"{' '.join(terms)} has no record in or before invocation {run.invocation_id}.")
     before = {entry: Wanted.before(entry) for entry in entries if entry.record.reason != Reason.NO_HISTORY}
@@ -107,7 +103,7 @@ def _list_runs(archive: Archive, limit: int, as_json: bool) -> None:
                 counts[entry.outcome] += 1
                 mode = entry.record.mode
             about = {"invocation_id": run.invocation_id, "recorded_at_ms": run.last_ms, "mode": mode}
-            rows.append(about | {key: counts[key] for key in ("reuse", "could_reuse", "clone", "build")})
+            rows.append(about | {key: counts[key] for key in OUTCOMES})
     if as_json:
         show_json(archive.scope._asdict() | {"runs": rows})
         return

@@ -63,11 +63,8 @@ class Explanation:
         if record.invocation_id != invocation_id:
             yield "earlier run", f"{when(record.recorded_at_ms)}, invocation {record.invocation_id}"
         yield from self._comparison()
-        if (
-            notes.cause
-            and not (self.roots and record.reason == "new_upstream_data")
-            and not notes.cloned_from
-        ):
+        is_told_below = notes.cloned_from or (self.roots and record.reason == "new_upstream_data")
+        if notes.cause and not is_told_below:
             yield "cause", notes.cause
         for root in self.roots:
             yield "root cause", f"built because {root.cause}{_through(root.through)}"

@@ -12,18 +12,8 @@ from typing import TYPE_CHECKING
 import click
 
 from hodor.cli.entries import name_of
-from hodor.cli.project import installed, project_options
-from hodor.cli.terminal import (
-    counted,
-    json_option,
-    note,
-    progress,
-    show,
-    show_json,
-    show_unmasked,
-    table,
-    warn,
-)
+from hodor.cli.project import common_options, installed
+from hodor.cli.terminal import counted, note, progress, show, show_json, show_unmasked, table, warn
 from hodor.model.durations import format_duration
 
 if TYPE_CHECKING:
@@ -46,8 +36,7 @@ class _PassingFlagsOn(click.Command):
 @click.argument("build_flags", nargs=-1, type=click.UNPROCESSED, metavar="[DBT BUILD FLAGS]...")
 @click.option("--selection", is_flag=True, help="Print only a selection for `dbt build -s`.")
 @click.option("--exit-code", is_flag=True, help=f"Exit with {_NOTHING_TO_DO} if there is nothing to do.")
-@json_option
-@project_options
+@common_options
 def plan(
     project: list[str], build_flags: tuple[str, ...], selection: bool, exit_code: bool, as_json: bool
 ) -> None:

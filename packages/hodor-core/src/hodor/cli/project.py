@@ -1,4 +1,4 @@
-"""The options that find a project, and opening it."""
+"""The options that every command takes, and opening the project that they find."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hodor.api.protocols import Store
+from hodor.cli.archive import Archive
 from hodor.cli.terminal import masking, warn
 from hodor.config.masking import mask_without_profile
 
@@ -25,8 +25,8 @@ _OPTIONS = {
 }
 
 
-def project_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add dbt's options. The command gets those that were typed as `project`, a list of dbt arguments."""
+def common_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --json, and dbt's options. Those that were typed for dbt come as `project`, a list of arguments."""
 
     @wraps(command)
     def with_project(**values: Any) -> None:
@@ -39,7 +39,7 @@ def project_options(command: Callable[..., None]) -> Callable[..., None]:
 
     for flags, metavar, text in reversed(_OPTIONS.values()):
         click.option(*flags.split(), metavar=metavar, help=text)(with_project)
-    return with_project
+    return click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")(with_project)
 
 
 @contextmanager
@@ -59,6 +59,6 @@ def installed(project: Sequence[str], on_problem: Callable[[str], None] = warn) 
 
 
 @contextmanager
-def reading(project: Sequence[str]) -> Iterator[tuple[Installation, Store]]:
+def reading(project: Sequence[str]) -> Iterator[Archive]:
     with installed(project) as installation, closing(installation.store(read_only=True)) as store:
-        yield installation, store
+        yield Archive(store, installation.scope)

@@ -8,15 +8,14 @@ import click
 
 from hodor.api.values import HodorError
 from hodor.cli.archive import days_ago_ms
-from hodor.cli.project import installed, project_options
-from hodor.cli.terminal import counted, json_option, show, show_json, warn
+from hodor.cli.project import common_options, installed
+from hodor.cli.terminal import counted, show, show_json, warn
 
 
 @click.command()
 @click.option("--keep-days", type=click.IntRange(0, 36500), metavar="N", help="Default: the lookback.")
 @click.option("--yes", is_flag=True, help="Delete. Without this, only count.")
-@json_option
-@project_options
+@common_options
 def prune(project: list[str], keep_days: int | None, yes: bool, as_json: bool) -> None:
     """Delete this project's and target's old records."""
     with installed(project) as installation:

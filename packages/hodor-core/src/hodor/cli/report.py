@@ -12,10 +12,9 @@ import click
 from hodor.api.values import HodorError, Invocation, Scope
 from hodor.cli.archive import Archive, days_ago_ms
 from hodor.cli.entries import Entry
-from hodor.cli.project import project_options, reading
+from hodor.cli.project import common_options, reading
 from hodor.cli.summary import Summary, summarize
-from hodor.cli.terminal import counted, json_option, note, progress, show, show_json, table, when
-from hodor.cli.wording import behind, due, share
+from hodor.cli.terminal import counted, note, progress, share, show, show_json, table, when
 from hodor.model.durations import format_duration
 
 _DEFAULT_DAYS = 30
@@ -33,15 +32,13 @@ _ROWS_SHOWN = 15
     metavar="FILE",
     help="Also write one self-contained page.",
 )
-@json_option
-@project_options
+@common_options
 def report(project: list[str], days: int | None, runs: int | None, html: Path | None, as_json: bool) -> None:
     """Show what was reused and saved, what always builds, and what is stale."""
     if html and not html.parent.is_dir():
         raise HodorError(f"Cannot write {html}: there is no folder {html.parent}.")
     now_ms = int(time.time() * 1000)
-    with reading(project) as (installation, store):
-        archive = Archive(store, installation.scope)
+    with reading(project) as archive:
         window = _window(archive, days or (None if runs else _DEFAULT_DAYS), runs)
         summary = summarize(window, _with_progress(archive.window(window), window))
         last_run = list(archive.entries(window[0])) if html else []
@@ -112,7 +109,7 @@ def _lines(scope: Scope, summary: Summary, now_ms: int) -> Iterator[str]:
         yield from (f"    cause  {one.cause}", f"    fix    {one.fix}")
     yield from _rest(summary.always_built)
     yield from ("", "Stale: held back despite new data" if summary.stale else "Stale: none")
-    stale = [(one.unique_id, f"due {due(one, now_ms)}", f"behind {behind(one)}") for one in summary.stale]
+    stale = [(one.unique_id, f"due {one.due(now_ms)}", f"behind {one.behind()}") for one in summary.stale]
     yield from (*table(stale[:_ROWS_SHOWN], "  "), *_rest(stale))
 
 
@@ -130,10 +127,8 @@ def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
             yield label, f"{count} of {totals.nodes} ({share(count, totals.nodes)})"
     yield "time building", f"{format_duration(totals.seconds_built)} (summed over nodes)"
     if acted:
-        yield (
-            "time saved",
-            f"{format_duration(totals.seconds_saved)} (an estimate, from each node's last build)",
-        )
+        saved = format_duration(totals.seconds_saved)
+        yield "time saved", f"{saved} (an estimate, from each node's last build)"
     if in_shadow:
         could = format_duration(totals.seconds_could_save)
         yield "could have saved", f"{could} (an estimate, from the builds in shadow mode)"

@@ -31,11 +31,9 @@ def select(terms: Sequence[str], known: Mapping[str, Entry]) -> set[str]:
         match = _TERM.fullmatch(term)
         assert match
         levels_up, up, name, down, levels_down = match.groups()
-        found = _matching(name, names)
+        found = named = _matching(name, names)
         if up:
-            found, named = found | _reachable(found, parents, levels_up), found
-        else:
-            named = found
+            found = found | _reachable(named, parents, levels_up)
         if down:
             found = found | _reachable(named, children, levels_down)
         if not found & known.keys():

@@ -9,7 +9,9 @@ from typing import NamedTuple
 from hodor.api.values import Invocation
 from hodor.cli.entries import Entry
 from hodor.cli.fixes import fix_for
+from hodor.cli.terminal import when
 from hodor.model.causes import HELD_BACK, Reason
+from hodor.model.durations import format_duration
 
 # These say nothing about whether a node can be reused.
 _EXCUSED = (Reason.NO_HISTORY, Reason.FULL_REFRESH)
@@ -17,6 +19,7 @@ _EXCUSED = (Reason.NO_HISTORY, Reason.FULL_REFRESH)
 _LASTING = (Reason.UNSUPPORTED, Reason.UNKNOWN_UPSTREAM, Reason.VOLATILE_SQL, Reason.SHADOW_MISMATCH)
 _EDITS = (Reason.CODE_CHANGED, Reason.CONFIG_CHANGED)
 _HELD_BACK = {reason.value for reason in HELD_BACK}
+OUTCOMES = ("reuse", "could_reuse", "clone", "build")
 
 
 @dataclass(slots=True)
@@ -68,6 +71,19 @@ class Stale(NamedTuple):
     changed: tuple[str, ...]
     due_at_ms: int | None
 
+    def due(self, now_ms: int) -> str:
+        if self.due_at_ms is None:
+            waits = self.reason == Reason.WAITING_FOR_ALL_UPSTREAMS
+            return "once every upstream has new data" if waits else "once its lag runs out"
+        if self.due_at_ms <= now_ms:
+            return f"now (since {when(self.due_at_ms)})"
+        left_ms = min(self.due_at_ms - now_ms, 2**63)
+        return f"in {format_duration(left_ms // 1000)} ({when(self.due_at_ms)})"
+
+    def behind(self) -> str:
+        more = len(self.changed) - 3
+        return ", ".join(self.changed[:3]) + f" and {more} more" * (more > 0) or "its inputs"
+
 
 class Wrong(NamedTuple):
     unique_id: str
@@ -100,8 +116,7 @@ class _Streak:
         return max(usual, key=lambda seen: (seen[0], seen[1].at_ms))[1] if usual else None
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(NamedTuple):
     runs: list[tuple[Invocation, Totals]]
     """Oldest first."""
     totals: Totals

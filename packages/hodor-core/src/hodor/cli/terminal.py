@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime, timedelta, timezone
-from typing import Protocol
 
 import click
 
@@ -26,7 +25,6 @@ _WIDEST_PADDING = 60
 _QUIET_SECONDS = 2
 _SECONDS_BETWEEN_LOG_LINES = 10
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 # Not on click's context, as dbt's own is the current one while `plan` runs.
 masking: ContextVar[Callable[[str], str]] = ContextVar("hodor_masking", default=mask_without_profile)
 """It knows more secrets as a command gets further."""
@@ -87,6 +85,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
+def share(part: int, whole: int) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if part in (0, whole):
+        return "100%" if part else "0%"
+    return f"{min(max(round(100 * part / whole), 1), 99)}%"
+
+
 def when(epoch_ms: int | None) -> str:
     try:
         return f"{_EPOCH + timedelta(milliseconds=epoch_ms):%Y-%m-%d %H:%M} UTC"  # type: ignore[arg-type]
@@ -94,12 +99,8 @@ def when(epoch_ms: int | None) -> str:
         return "an unknown time"
 
 
-class Progress(Protocol):
-    def __call__(self, done: int, total: int, /) -> None: ...
-
-
 @contextmanager
-def progress(doing: str) -> Iterator[Progress]:
+def progress(doing: str) -> Iterator[Callable[[int, int], None]]:
     """On stderr, once the work proves long: one line that is rewritten, or in a log a line now and then."""
     live = sys.stderr.isatty()
     due, shown = time.monotonic() + _QUIET_SECONDS, ""

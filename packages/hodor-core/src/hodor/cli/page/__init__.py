@@ -15,8 +15,7 @@ from hodor.api.values import Scope
 from hodor.cli.entries import Entry, name_of
 from hodor.cli.page.chart import chart
 from hodor.cli.summary import Summary
-from hodor.cli.terminal import counted, printable, when
-from hodor.cli.wording import behind, due, share
+from hodor.cli.terminal import counted, printable, share, when
 from hodor.model.durations import format_duration
 
 _LABELS = {
@@ -32,8 +31,8 @@ _LABELS = {
 
 def render(scope: Scope, summary: Summary, last_run: Sequence[Entry], now_ms: int) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_plain)
-    environment.filters |= {"duration": format_duration, "when": when, "name": name_of, "behind": behind}
-    environment.globals |= {"share": share, "counted": counted, "due": due}
+    environment.filters |= {"duration": format_duration, "when": when, "name": name_of}
+    environment.globals |= {"share": share, "counted": counted}
     style, script = _asset("page.css"), _asset("layout.js") + _asset("graph.js")
     nodes = _graph(last_run, {one.unique_id for one in summary.stale})
     return environment.from_string(_asset("page.html")).render(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hodor.api.values import Invocation
-from hodor.cli.summary import Totals
+from hodor.cli.summary import OUTCOMES, Totals
 from hodor.cli.terminal import counted, when
 from hodor.model.durations import format_duration
 
@@ -39,12 +39,7 @@ def chart(runs: Sequence[tuple[Invocation, Totals]]) -> tuple[Plot, Plot]:
     for group in groups:
         sums = Totals.of([totals for _, totals in group])
         label = when(group[0][0].last_ms) + (f", {counted(len(group), 'run')}" if size > 1 else "")
-        counts = {
-            "reuse": sums.reuse,
-            "could_reuse": sums.could_reuse,
-            "clone": sums.clone,
-            "build": sums.build,
-        }
+        counts = {outcome: getattr(sums, outcome) for outcome in OUTCOMES}
         told = ", ".join(f"{count} {state.replace('_', ' ')}" for state, count in counts.items() if count)
         shares.append(Bar(f"{label}: {told}", _stacked(counts, sums.nodes or 1)))
         seconds = {
