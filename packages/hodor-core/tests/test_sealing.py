@@ -10,7 +10,7 @@ from hodor import Record, Relation, Scope, SupportsDDL
 from hodor.config.masking import Secrets
 from hodor.model.notes import Notes
 from hodor.state.codec import read_notes
-from hodor.state.sealing import sealed
+from hodor.state.sealing import SealedStore
 
 SCOPE = Scope("shop", "prod")
 
@@ -48,7 +48,7 @@ def record(database, at=1, source="raw"):
 
 
 def store(rows, *secrets):
-    return sealed(rows, Secrets(secrets))
+    return SealedStore(rows, Secrets(secrets))
 
 
 @settings(derandomize=True, deadline=None)

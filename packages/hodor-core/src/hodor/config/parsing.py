@@ -57,11 +57,11 @@ def boolean(value: object) -> bool:
     return _BOOLEANS[_folded(value)]
 
 
-def keyword(value: object, *choices: str, true: str = "", false: str = "") -> str:
-    """`true` and `false` name the choices that YAML's booleans stand for."""
+def keyword(value: object, *choices: str) -> str:
+    """YAML reads `on` as a boolean, so a choice that is one goes by any of its spellings."""
     text = _folded(value)
-    if text not in choices and text in _BOOLEANS:
-        text = true if _BOOLEANS[text] else false
+    if text in _BOOLEANS:
+        text = next((choice for choice in choices if _BOOLEANS.get(choice) == _BOOLEANS[text]), text)
     if text not in choices:
         raise ValueError(f"{', '.join(choices[:-1])} or {choices[-1]}")
     return text

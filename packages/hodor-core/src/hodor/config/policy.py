@@ -14,12 +14,11 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     "require_fresh_data_from": lambda value: parsing.keyword(value, "any", "all"),
     "compare_unrendered_code": parsing.boolean,
     "execute_hooks_on_any_reuse": parsing.boolean,
-    "evaluate_volatile_sql": lambda v: parsing.keyword(
-        v, "auto", "true", "false", true="true", false="false"
-    ),
+    "evaluate_volatile_sql": lambda value: parsing.keyword(value, "auto", "true", "false"),
     "pre_clone": lambda value: parsing.keyword(value, "never", "if_same_code", "if_missing", "always"),
 }
 _ALIASES = {"execute_hooks_on_reuse": "execute_hooks_on_any_reuse"}
+POLICY_KEYS = {*_PARSERS, *_ALIASES}
 
 
 def read_policy(layers: list[object], build_after: Mapping[str, Any] | None) -> tuple[Policy, list[str]]:

@@ -14,7 +14,7 @@ from hodor.config import parsing
 _PREFIX = "hodor_"
 _NAMED_AS_IN_DBT_STATE = ("allow_clones", "defer_to_target")
 _PARSERS: dict[str, Callable[[object], object]] = {
-    "mode": lambda value: parsing.keyword(value, "off", "shadow", "on", true="on", false="off"),
+    "mode": lambda value: parsing.keyword(value, "off", "shadow", "on"),
     "store": lambda value: parsing.label(value).strip().lower(),
     "database": parsing.name_part,
     "schema": parsing.name_part,
@@ -23,7 +23,7 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     "lookback_days": lambda value: parsing.whole_number(value, 1, 3650),
     "timeout_seconds": lambda value: parsing.whole_number(value, 1, 86400),
     "reused_status": lambda value: parsing.keyword(value, "success", "reused"),
-    "shadow_check": lambda value: parsing.keyword(value, "auto", "on", "off", true="on", false="off"),
+    "shadow_check": lambda value: parsing.keyword(value, "auto", "on", "off"),
     "tune_dbt": parsing.boolean,
     "clone_depth": lambda value: parsing.keyword(value, "auto", "deep", "shallow"),
     "allow_clones": parsing.boolean,
@@ -89,9 +89,8 @@ def read_settings(
         if name in _NAMED_AS_IN_DBT_STATE:
             places.append(Given(keys.get(name), "profiles.yml"))
         # CI systems pass an unset variable as an empty one.
-        found = next(
-            (place for place in places if place.value is not None and str(place.value).strip()), None
-        )
+        filled = (place for place in places if place.value is not None and str(place.value).strip())
+        found = next(filled, None)
         if found is None:
             continue
         try:

@@ -18,7 +18,7 @@ from hodor.dbt.compat import STORE_WITHOUT_A_PROBE
 from hodor.dbt.connect.warehouse import AdapterWarehouse
 from hodor.dbt.output import mask_logged_statements
 from hodor.dbt.project import rendered_target
-from hodor.state.sealing import sealed
+from hodor.state.sealing import SealedStore
 
 _DATABASE_KEYS = ("database", "dbname", "catalog")
 
@@ -80,7 +80,7 @@ class Installation:
             warehouse=self.warehouse,
             read_only=read_only,
         )
-        return sealed(store, secret_variables())
+        return SealedStore(store, secret_variables())
 
     def _read_settings(self, target: Mapping[str, Any], environ: Mapping[str, str]) -> Settings:
         settings = read_settings(target, environ, self.plugins.settings)

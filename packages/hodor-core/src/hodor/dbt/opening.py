@@ -52,7 +52,7 @@ def open_run(task: Any, installation: Installation, settings: Settings, *, read_
             clock=warehouse.stopwatch.read,
             store_call=warehouse.sharing.store_call,
             warn=installation.warn,
-            scrub=lambda text: installation.scrub(text),
+            scrub=installation.scrub,
         )
     )
     return run

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from graphlib import TopologicalSorter
 from itertools import pairwise
@@ -99,23 +99,19 @@ def _instead_of_build(
         raise HodorError(f"hodor is off: {reason}")
     answers: list[T] = []
 
-    def run_task(task: Any) -> Any:
+    def run_task(task: Any) -> None:
         with creating_no_database(task.config), _looking(task, warn, prefetch) as (run, graph):
             answers.append(work(task, run, graph))
-        return None
 
     with tempfile.TemporaryDirectory() as scratch, patched(BuildTask, "run", lambda _: run_task):
         quiet = ["--log-level", "none", "--log-level-file", "none", "--no-send-anonymous-usage-stats"]
         no_files = ["--no-write-json", "--log-path", scratch, "--target-path", scratch]
         outcome = dbtRunner().invoke(["build", *quiet, *no_files, *_parse_cache(arguments), *arguments])
-    if not answers:
-        error = outcome.exception
-        raise (
-            error
-            if isinstance(error, HodorError | KeyboardInterrupt)
-            else HodorError(str(error or "dbt stopped before it selected any node.").strip())
-        )
-    return answers[0]
+    if answers:
+        return answers[0]
+    if isinstance(outcome.exception, HodorError | KeyboardInterrupt):
+        raise outcome.exception
+    raise HodorError(str(outcome.exception or "dbt stopped before it selected any node.").strip())
 
 
 def _parse_cache(arguments: Sequence[str]) -> list[str]:
@@ -156,13 +152,10 @@ def _on_run_start(task: Any, graph: ManifestGraph) -> list[str] | None:
 
 def _in_order(task: Any) -> list[Any]:
     manifest, queue = task.manifest, task.job_queue.graph
-    ordered = []
-    for unique_id in TopologicalSorter(
-        {n: sorted(queue.predecessors(n)) for n in sorted(queue)}
-    ).static_order():
-        ordered += [
-            manifest.unit_tests[test] for test in sorted(task.model_to_unit_test_map.get(unique_id, ()))
-        ]
+    parents, ordered = {n: sorted(queue.predecessors(n)) for n in sorted(queue)}, []
+    for unique_id in TopologicalSorter(parents).static_order():
+        unit_tests = sorted(task.model_to_unit_test_map.get(unique_id, ()))
+        ordered += [manifest.unit_tests[test] for test in unit_tests]
         node = manifest.expect(unique_id)
         if node.resource_type in _RUN_BY_DBT and not node.is_ephemeral_model:
             ordered.append(node)
@@ -172,17 +165,14 @@ def _in_order(task: Any) -> list[Any]:
 def _forecast(task: Any, planner: Planner, graph: ManifestGraph, node: Any) -> Forecast:
     if node.resource_type != "unit_test":
         outline = graph.nodes.outline(node)
-        return planner.forecast(
-            outline, graph.preview(node.unique_id) if node.resource_type != "function" else None
-        )
+        preview = graph.preview(node.unique_id) if node.resource_type != "function" else None
+        return planner.forecast(outline, preview)
     model = task.manifest.nodes[node.depends_on.nodes[0]]
     rendered = None
-    try:
+    with suppress(WouldQuery, Exception):
         manifest = UnitTestManifestLoader(task.manifest, task.config, {node.unique_id}).load()
         compiled = Previews(task.config, manifest, set()).compiled(manifest.nodes[node.unique_id])
         rendered = graph.nodes.describe(compiled)
-    except (WouldQuery, Exception):
-        pass
     outline = rendered or plain_node(node)
     return planner.forecast(outline, rendered, [parent.relation for parent in graph.relations.parents(model)])
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
@@ -32,9 +32,7 @@ def install() -> None:
 
     def run(task: Any) -> Any:
         session = _open_session(task) if task.args.which in (*_COMMANDS, *_ONLY_DEFERRING) else None
-        if session is None:
-            return original(task)
-        with session:
+        with session or nullcontext():
             return original(task)
 
     run.by_hodor = True  # type: ignore[attr-defined]

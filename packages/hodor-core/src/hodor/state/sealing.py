@@ -25,10 +25,6 @@ _NAMES = ("node_key", "unique_id")
 _JSON = ("sql_facts", "upstreams", "test_result")
 
 
-def sealed(store: Store, secrets: Secrets) -> Store:
-    return (_SealedStoreWithDDL if isinstance(store, SupportsDDL) else _SealedStore)(store, _Seals(secrets))
-
-
 class _Seals:
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
@@ -66,9 +62,11 @@ class _Seals:
         return _SEAL.sub(value, text), all(name in self._values for name, _ in _SEAL.findall(text))
 
 
-class _SealedStore:
-    def __init__(self, store: Store, seals: _Seals) -> None:
-        self._store, self._seals = store, seals
+class SealedStore:
+    def __init__(self, store: Store, secrets: Secrets) -> None:
+        self._store, self._seals = store, _Seals(secrets)
+        if isinstance(store, SupportsDDL):
+            self.ddl = store.ddl
 
     @property
     def location(self) -> str:
@@ -120,12 +118,6 @@ class _SealedStore:
             for record, masked in map(self._seals.open, records)
             if masked.isdisjoint(_NAMES)
         ]
-
-
-class _SealedStoreWithDDL(_SealedStore):
-    def ddl(self) -> str:
-        assert isinstance(self._store, SupportsDDL)
-        return self._store.ddl()
 
 
 def _hash(text: str) -> str:

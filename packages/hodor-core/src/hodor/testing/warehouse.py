@@ -29,11 +29,8 @@ def dbt_warehouse(target: Mapping[str, Any], timeout_seconds: float = 60) -> Ite
         for name, content in files.items():
             # JSON is YAML.
             Path(folder, name).write_text(json.dumps(content, default=str, ensure_ascii=False), "utf-8")
-        where = ["--project-dir", folder, "--profiles-dir", folder]
-        with open_project([*where, "--profile", "contract", "--target", "test"], may_create=True) as (
-            _,
-            adapter,
-        ):
+        flags = ["--project-dir", folder, "--profiles-dir", folder, "--profile", "contract", "-t", "test"]
+        with open_project(flags, may_create=True) as (_, adapter):
             warehouse = AdapterWarehouse(adapter, target, timeout_seconds)
             try:
                 yield warehouse

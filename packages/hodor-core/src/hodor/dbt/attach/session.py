@@ -7,7 +7,6 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from types import TracebackType
 from typing import Any
 
 from dbt.adapters.factory import get_adapter
@@ -38,9 +37,7 @@ class Session:
     def __enter__(self) -> None:
         self._run.guard("attach to dbt", self._attach, None)
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, *error: object) -> None:
         with self._patches:
             self._close()
         for line in self._run.summary():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 from dbt.artifacts.schemas.results import RunStatus
@@ -34,10 +35,11 @@ class Clone:
     """Make one before the table is cloned, to see what was there."""
 
     def __init__(self, runner: Any, node: Any, manifest: Any) -> None:
-        self._runner, self._node, self._manifest = runner, node, manifest
+        self._runner, self._node = runner, node
         self._adapter = adapter = runner.adapter
         self._replaced = adapter.get_relation(node.database, node.schema, node.identifier)
         self._relation = _own_relation(runner, node, "table")
+        self._run = partial(_run, runner, node, manifest, relation=self._relation, replaced=self._replaced)
         self._stays = True
         self._materialization: str = manifest.find_materialization_macro_by_name(
             runner.config.project_name, node.config.materialized, adapter.type()
@@ -100,16 +102,6 @@ class Clone:
             self._adapter.cache_dropped(self._replaced)
         self._adapter.cache_added(relation)
         self._run(_INDEXES + compat.APPLY_TAGS * ("apply_column_tags" in self._materialization))
-
-    def _run(self, *templates: str) -> None:
-        _run(
-            self._runner,
-            self._node,
-            self._manifest,
-            *templates,
-            relation=self._relation,
-            replaced=self._replaced,
-        )
 
 
 def refresh_version_pointer(runner: Any, node: Any, manifest: Any) -> None:

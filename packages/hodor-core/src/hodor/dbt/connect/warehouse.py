@@ -6,7 +6,7 @@ import contextvars
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -157,9 +157,8 @@ class AdapterWarehouse:
                 self._send(connection, "select 1", None)
         self._require_wanted(turn)
         try:
-            with ExitStack() as stack:
-                if self._may_stop and not self.stopwatch.has_heard:
-                    stack.enter_context(self._waiting_for_start())
+            may_be_starting = self._may_stop and not self.stopwatch.has_heard
+            with self._waiting_for_start() if may_be_starting else nullcontext():
                 return self._send(connection, sql, seconds)
         except Exception as error:
             if turn.cut_short and getattr(error.__cause__, "pgcode", None) == "57014":
@@ -199,10 +198,8 @@ class AdapterWarehouse:
         connections = self._connections
         try:
             _connect(connection)
-            with ExitStack() as stack:
-                if seconds is not None:
-                    clock = partial(self.stopwatch.read, threading.current_thread())
-                    stack.enter_context(time_limit(connections, connection, seconds, clock))
+            clock = partial(self.stopwatch.read, threading.current_thread())
+            with nullcontext() if seconds is None else time_limit(connections, connection, seconds, clock):
                 # Through the class: the guard on the manager itself is for dbt's statements.
                 _, cursor = type(connections).add_query(
                     connections, sql, auto_begin=False, abridge_sql_log=True

@@ -19,16 +19,9 @@ from hodor.model.node import Strategy
 # Labels, and the location, which is the record's key. Every other key counts, known or not.
 _IGNORED = frozenset(
     {"tags", "meta", "group", "access", "docs", "description", "enabled", "state", "freshness", "on_error"}
-    | {
-        "database",
-        "schema",
-        "alias",
-        "target_database",
-        "target_schema",
-        "pre-hook",
-        "post-hook",
-        "sql_header",
-    }
+    | {"database", "schema", "alias", "target_database", "target_schema"}
+    # These count as they render.
+    | {"pre-hook", "post-hook", "sql_header"}
 )
 _IGNORED_FLAGS = re.compile(
     r"log|color|print|usage_stats|parse|warn|fail_fast|write_json|debug|version_check|cache"
@@ -102,11 +95,8 @@ def expressions(config: dict[str, Any]) -> tuple[str, ...]:
     for key, value in config.items():
         if key == "unique_key" or _SQL_VALUED.search(key):
             left = "0 " if key.endswith("_if") else ""
-            found += [
-                left + text
-                for text in _strings(value)
-                if text.strip() and not _PLAIN_SQL.fullmatch(text.strip())
-            ]
+            texts = (text for text in _strings(value) if text.strip())
+            found += [left + text for text in texts if not _PLAIN_SQL.fullmatch(text.strip())]
     return tuple(found)
 
 

@@ -7,7 +7,6 @@ no difference whether hodor was on when dbt's parse cache was written.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import fields
 from typing import Any
 
 from dbt.config.renderer import BaseRenderer
@@ -15,10 +14,8 @@ from dbt.context.configured import generate_schema_yml_context
 from dbt.context.context_config import RenderedConfig
 from dbt.utils import fqn_search
 
-from hodor.config.policy import read_policy
+from hodor.config.policy import POLICY_KEYS, read_policy
 from hodor.model.policy import Policy
-
-_KEYS = {field.name for field in fields(Policy)} | {"execute_hooks_on_reuse"}
 
 
 class StateConfigs:
@@ -74,15 +71,12 @@ def _from_project(project: Any, node: Any) -> Iterator[object]:
     for level in fqn_search(RenderedConfig(project).get_config_dict(node.resource_type), node.fqn):
         bare = level.get("state")
         # Without its plus, dbt takes it for a folder. No folder has only these configs.
-        if isinstance(bare, dict) and bare and {str(key).removeprefix("+") for key in bare} <= _KEYS:
+        if isinstance(bare, dict) and bare and {str(key).removeprefix("+") for key in bare} <= POLICY_KEYS:
             yield bare
         yield level.get("+state")
 
 
 def _plain(state: Any) -> object:
     """Later dbt releases give `state` a class of its own."""
-    return (
-        state.to_dict(omit_none=True)
-        if hasattr(state, "to_dict") and not isinstance(state, Mapping)
-        else state
-    )
+    has_a_class = hasattr(state, "to_dict") and not isinstance(state, Mapping)
+    return state.to_dict(omit_none=True) if has_a_class else state

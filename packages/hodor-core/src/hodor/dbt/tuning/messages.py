@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
@@ -88,8 +87,4 @@ def _kind(field: Any) -> str | None:
     return inner.full_name if inner.name in ("Struct", "Timestamp") and not field.is_repeated else None
 
 
-def _filled_directly() -> AbstractContextManager[None]:
-    return patched(base_types, "ParseDict", quicker)
-
-
-PATCHES = {"event messages": _filled_directly}
+PATCHES = {"event messages": lambda: patched(base_types, "ParseDict", quicker)}
