@@ -12,6 +12,8 @@ FILES = {
     "models/star_of_star.sql": VIEW + "select * from {{ ref('star') }}",
     "models/report.sql": "select n from {{ ref('star_of_star') }}",
     "models/widened.sql": VIEW + "select * from public.growing",
+    "models/past.sql": VIEW + "select n from public.still where n < date_part('year', now())",
+    "models/reads_past.sql": "select n from {{ ref('past') }}",
     "tests/positive.sql": "select n from {{ ref('star') }} where n < 0",
 }
 
@@ -25,6 +27,8 @@ def test_only_the_view_whose_star_grew_is_built(tmp_path):
     project.write(FILES)
     project.dbt(**old)
 
+    # The catalog's text of `past` does not show that only the clock's year matters.
+    assert project.dbt("run -s reads_past", **new).actions == {"reads_past": "reuse"}
     database.sql("alter table growing add m int")
     upgraded, after = project.dbt(**new), project.dbt(**new)
     assert (built(upgraded), upgraded.warnings) == ({"widened": "select_star_view"}, []), upgraded.output

@@ -53,7 +53,7 @@ def test_a_trace_is_written_under_the_names_that_it_was_read_from():
     evidence = {
         **FORMAT_1["evidence"],
         **{name: f"its {name}" for name in texts.split()},
-        **dict.fromkeys(["from_scratch", "retyped", "static", "distrusted", "cloned"], True),
+        **dict.fromkeys(["unproven", "from_scratch", "retyped", "static", "distrusted", "cloned"], True),
         "query": query,
         "other_queries": {"q": query},
         "scripts": {"s": [{"effect": "none"}]},

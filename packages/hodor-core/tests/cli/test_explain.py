@@ -195,3 +195,11 @@ def test_a_write_mark_does_not_hide_the_build_behind_an_input(state):
     links = {"parents": ["a"], "read": {"wh.main.a": "7+mark"}, "changed": {"wh.main.a": "a"}}
     state.add("b", "upstream_code_changed", **links, table_versions={"wh.main.a": "7"})
     assert roots(state, "b") == ["the code of a changed"]
+
+
+def test_it_stands_for_the_build_once_that_is_pruned(state):
+    state.start("upgraded", hours_ago=2)
+    state.add("a", "no_new_data", columns={"status": "success", "built_at_ms": 0})
+    state.start("later")
+    state.add("a", "no_new_data")
+    assert "last build 1970-01-01" in " ".join(state.text("explain").split())

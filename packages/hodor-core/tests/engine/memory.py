@@ -112,7 +112,7 @@ class Project:
                 probe=self.warehouse,
                 open_store=lambda: self.store,
                 open_base_store=lambda: None,
-                make_graph=lambda environment: graph,
+                make_graph=lambda names: graph,
                 release_connection=lambda: None,
                 interrupt_queries=lambda: None,
                 warn=self.warnings.append,

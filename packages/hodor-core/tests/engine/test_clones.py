@@ -29,6 +29,13 @@ def test_a_target_that_builds_nothing_reads_no_other_targets_records(shop):
     assert shop.store.asked_for_others == 0
 
 
+def test_a_view_of_the_base_that_is_named_outright_is_known(shop):
+    shop.model("outright", "select id from memory.prod.staged")
+    shop.build()
+    del shop.models["staged"]
+    assert shop.build("outright", target="ci") == {"outright": "cloned"}
+
+
 def test_other_code_is_built(shop):
     shop.model("big", "select total > 5 as is_big from {totals}")
     assert shop.build(target="ci") == CLONED | {"big": "no_history"}

@@ -120,6 +120,30 @@ def test_a_name_that_lost_one_of_its_meanings_is_not_put_down_to_the_release(pro
     assert project.decisions["reader"].reason == "new_upstream_data"
 
 
+def test_nor_is_an_input_that_had_no_version(project):
+    project.model("reader", "select id from raw.orders")
+    with release("0", lambda query: replace(query, functions=("mine",), unfamiliar=("mine",))):
+        assert [project.build()["reader"] for _ in range(2)] == ["no_history", "unknown_upstream"]
+    assert [project.build()["reader"] for _ in range(2)] == ["new_upstream_data", "no_new_data"]
+
+
+def test_a_stamp_that_only_the_new_release_finds_behind_an_unselected_view_counts(project):
+    project.model("staged", "select id, now()::timestamp as a, now()::timestamp as b from raw.orders", "view")
+    project.model("reader", "select id from {staged} where b > '2020-01-01'")
+    with release("0", lambda query: replace(query, volatile=query.volatile[:1])):
+        assert [project.build()["reader"] for _ in range(2)] == ["no_history", "no_new_data"]
+    assert project.build("reader") == {"reader": "volatile_sql"}
+
+
+def test_a_strategy_that_is_no_longer_trusted_must_settle_again(project):
+    project.sql("create schema prod; create table prod.log as select 0 as id")
+    sql = "select id from raw.orders where id > (select max(id) from {log})"
+    project.model("log", sql, "incremental", strategy="append")
+    project.build()
+    with release("99"), patch.dict("hodor.observe.reads._SAFE_MARKS", append=()):
+        assert [project.build()["log"] for _ in range(2)] == ["not_settled", "no_new_data"]
+
+
 def test_a_shape_that_is_no_longer_trusted_must_settle_again(project):
     sql = "select id from raw.orders where id > (select max(id) from {log})"
     project.sql("create schema prod; create table prod.log as select 0 as id")

@@ -1,15 +1,11 @@
 """The analysis, under the rules that a probe of the named dialect has."""
 
-import hodor_delta
-import hodor_duckdb
-import hodor_postgres
 from hodor import SqlRules, sql
+from hodor_delta import sql_rules as delta
+from hodor_duckdb import sql_rules as duckdb
+from hodor_postgres import sql_rules as postgres
 
-OURS = {
-    row.dialect: row
-    for plugin in (hodor_duckdb, hodor_postgres, hodor_delta)
-    for row in plugin.hodor_sql_rules()
-}
+OURS = {plugin.SQL_RULES.dialect: plugin.SQL_RULES for plugin in (duckdb, postgres, delta)}
 
 
 def rules(dialect):

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from hodor import Environment, Relation, SqlRules
-from hodor.config import plugins
-from hodor.model.names import Names, rules_hash, rules_of
+from hodor.config.sql_rules import rules_of
+from hodor.model.names import Names, rules_hash
 from hodor.sql import analyse_query, analyse_script
 
 from .by_dialect import OURS
@@ -19,19 +19,15 @@ UPPER = SqlRules(dialect="snowflake", folding=SqlRules.Folding(case="upper"))
 
 
 def rules_for(**probe):
-    return rules_of(SimpleNamespace(**probe), plugins.Plugins(pytest.fail).sql_rules)
+    return rules_of(SimpleNamespace(**probe))
 
 
-@pytest.fixture
-def without_our_plugins(monkeypatch):
-    extras = SimpleNamespace(get_all=lambda key: ["duckdb", "postgres"])
-    installed = SimpleNamespace(entry_points=lambda group: [], metadata=lambda name: extras)
-    monkeypatch.setattr(plugins, "metadata", installed)
-
-
-@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "databricks", " Postgres"])
-def test_a_probe_without_rules_borrows_an_installed_plugin_s(dialect):
-    assert rules_for(dialect=dialect) is OURS[dialect.strip().lower()]
+@pytest.mark.parametrize(
+    ("dialect", "known"),
+    [("duckdb", "f526d3dc"), ("postgres", "86f8bf65"), (" Postgres", "86f8bf65"), ("databricks", "e6e75104")],
+)
+def test_a_probe_without_rules_keeps_those_of_the_first_release(dialect, known):
+    assert rules_hash(rules_for(dialect=dialect)) == known
 
 
 def test_a_probe_s_own_rules_come_first():
@@ -44,26 +40,15 @@ def test_rules_of_another_dialect_are_not_the_probe_s(inherited):
     assert rules_for(dialect="redshift", sql_rules=inherited) == SqlRules(dialect="redshift")
 
 
-@pytest.mark.parametrize("dialect", ["duckdb", "postgres"])
-def test_nothing_volatile_is_missed_without_the_plugin(without_our_plugins, dialect):
-    listed, rules = OURS[dialect].volatility, rules_for(dialect=dialect)
-    assert rules is not OURS[dialect]
-    calls = (listed.instants, listed.local_times, listed.dates, listed.from_date, listed.from_clock)
-    names = " ".join((*calls, listed.clocks, listed.users, listed.random)).replace("*", "x").split()
-    columns = f"{listed.system_columns} {listed.row_ids}".split()
-    for value in (*(name.partition("<")[0] + "()" for name in names), *columns):
-        text = f"select {value} as a from t"
-        if analyse_query(text, OURS[dialect]).volatile:
-            assert analyse_query(text, rules).volatile, value
-
-
-def test_no_input_or_write_is_missed_without_the_plugin(without_our_plugins):
+def test_it_misses_no_input_or_write():
     postgres, duckdb = rules_for(dialect="postgres"), rules_for(dialect="duckdb")
     assert postgres.statements.writes_through_views and postgres.functions.can_write
     assert analyse_script("truncate a, only b", postgres)[0].targets == (("a",), ("b",))
     assert analyse_query("select * from flatten(1)", postgres).reads
     assert "mood" in analyse_query("select a::mood as a from t", duckdb).functions
     assert analyse_query("select a.lower() as b from t", duckdb).lineage.follow(0, ["a"]).computed_on
+    assert analyse_query("select _metadata.file_size as a from t", rules_for(dialect="databricks")).volatile
+    assert analyse_query("from read_csv('a.csv')", duckdb).reads[0].kind == "files"
     assert rules_for(dialect="snowflake") == SqlRules(dialect="snowflake")
 
 

@@ -5,18 +5,11 @@ Every run on every adapter loads this module, so the rest is imported on demand.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 
-from hodor import Probe, SqlRules, Store, StoreContext, Warehouse, hookimpl
+from hodor import Probe, Store, StoreContext, Warehouse, hookimpl
 
 __all__: list[str] = []
-
-
-@hookimpl
-def hodor_sql_rules() -> Iterable[SqlRules]:
-    from hodor_delta.sql_rules import SQL_RULES
-
-    return [SQL_RULES]
 
 
 @hookimpl

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 
-from hodor import Probe, Setting, SqlRules, Store, StoreContext, Warehouse, hookimpl
+from hodor import Probe, Setting, Store, StoreContext, Warehouse, hookimpl
 
 
 def _store(context: StoreContext) -> Store:
@@ -24,13 +24,6 @@ def hodor_stores() -> Mapping[str, Callable[[StoreContext], Store]]:
 @hookimpl
 def hodor_settings() -> Iterable[Setting]:
     return [Setting("path")]
-
-
-@hookimpl
-def hodor_sql_rules() -> Iterable[SqlRules]:
-    from hodor_duckdb.sql_rules import SQL_RULES
-
-    return [SQL_RULES]
 
 
 @hookimpl

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 
-from hodor import Probe, Setting, SqlRules, Store, StoreContext, Warehouse, hookimpl
+from hodor import Probe, Setting, Store, StoreContext, Warehouse, hookimpl
 
 __all__: list[str] = []
 
@@ -20,13 +20,6 @@ def hodor_stores() -> Mapping[str, Callable[[StoreContext], Store]]:
 @hookimpl
 def hodor_settings() -> Iterable[Setting]:
     return [*map(Setting, ("endpoint", "host", "port", "user", "sslmode")), Setting("password", secret=True)]
-
-
-@hookimpl
-def hodor_sql_rules() -> Iterable[SqlRules]:
-    from hodor_postgres.sql_rules import SQL_RULES
-
-    return [SQL_RULES]
 
 
 @hookimpl

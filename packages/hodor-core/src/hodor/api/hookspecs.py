@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping
 import pluggy
 
 from hodor.api.protocols import Probe, Setting, Store, StoreContext, Warehouse
-from hodor.api.sql_rules import SqlRules
 
 hookspec = pluggy.HookspecMarker("hodor")
 hookimpl = pluggy.HookimplMarker("hodor")
@@ -22,12 +21,6 @@ def hodor_stores() -> Mapping[str, Callable[[StoreContext], Store]]:
 @hookspec(firstresult=True)
 def hodor_probe(warehouse: Warehouse) -> Probe | None:
     """A probe for this warehouse, or None for an adapter that the plugin does not know. Do no I/O."""
-    raise NotImplementedError
-
-
-@hookspec
-def hodor_sql_rules() -> Iterable[SqlRules]:
-    """Rules to lend to other plugins' probes that name the same dialect and have none of their own."""
     raise NotImplementedError
 
 

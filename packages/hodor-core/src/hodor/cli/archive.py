@@ -133,6 +133,12 @@ class Archive:
             found |= self._scan(pending, starts[min(depth, len(starts)) - 1])
             pending = [one for one in pending if one not in found and depth < len(starts)]
             depth *= _WINDOW_GROWTH
+        for one in wanted:
+            # Once its build is pruned, the reuse that carried it over to a new release is all that is left.
+            if (newest := self.newest_builds.get(one.unique_id)) and one._replace(builds_only=False).admits(
+                newest
+            ):
+                found.setdefault(one, newest)
         return found
 
     def _scan(self, wanted: Iterable[Wanted], since_ms: int) -> dict[Wanted, Entry]:

@@ -29,7 +29,7 @@ class Entry:
             record = record._replace(recorded_at_ms=record.recorded_at_ms or 0, **blanks)  # type: ignore[arg-type]
         if record.action == "reuse" and record.built_at_ms is not None:
             # It carries a trace over from another release, and so is stored as a build would be.
-            record = record._replace(status="reused", built_at_ms=None)
+            record = record._replace(status="reused")
         return cls(record, read_notes(record))
 
     @property

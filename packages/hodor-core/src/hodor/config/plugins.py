@@ -12,12 +12,10 @@ import pluggy
 
 from hodor.api import hookspecs
 from hodor.api.protocols import Probe, Setting, Store, StoreContext, Warehouse
-from hodor.api.sql_rules import SqlRules
 from hodor.api.values import HodorError
 from hodor.calls.errors import describe
 from hodor.calls.workers import Workers
 from hodor.config.settings import Settings
-from hodor.config.wary_rules import wary_rules
 
 _GROUP = "hodor"
 
@@ -61,14 +59,6 @@ class Plugins:
     def probe(self, warehouse: Warehouse) -> Probe | None:
         probe: Probe | None = next(self._call("hodor_probe", lambda found: found, warehouse=warehouse), None)
         return probe
-
-    def sql_rules(self, dialect: str) -> SqlRules | None:
-        """For a probe that has none of its own."""
-        for offered in self._call("hodor_sql_rules", lambda rows: {row.dialect: row for row in rows}):
-            if dialect in offered:
-                rules: SqlRules = offered[dialect]
-                return rules
-        return wary_rules(dialect) if install_hint(dialect) else None
 
     def store(
         self,

@@ -16,7 +16,6 @@ from hodor.dbt.describe.run_values import RunValues
 from hodor.dbt.installation import Installation
 from hodor.engine.run import Run
 from hodor.engine.startup import Setup
-from hodor.model.names import Names, rules_of
 
 
 def open_run(task: Any, installation: Installation, settings: Settings, *, read_only: bool = False) -> Run:
@@ -31,7 +30,6 @@ def open_run(task: Any, installation: Installation, settings: Settings, *, read_
             f"No probe is installed for the {warehouse.adapter_type} adapter, so nothing can be proved"
             f" unchanged and everything builds.{install_hint(warehouse.adapter_type)}"
         )
-    rules = rules_of(installation.probe, installation.plugins.sql_rules)
     run: Run = Run(
         Setup(
             settings=settings,
@@ -40,19 +38,16 @@ def open_run(task: Any, installation: Installation, settings: Settings, *, read_
             started_at=started_at,
             warehouse=warehouse,
             probe=installation.probe,
-            rules=rules,
             open_store=lambda: installation.store(read_only=read_only),
             open_base_store=installation.base_store,
-            make_graph=lambda environment: ManifestGraph(
-                task, adapter, Names(rules, environment), run_values, run.warn
-            ),
+            make_graph=lambda names: ManifestGraph(task, adapter, names, run_values, run.warn),
             release_connection=warehouse.release,
             interrupt_queries=warehouse.interrupt,
             abandon_thread=warehouse.abandon,
             clock=warehouse.stopwatch.read,
             store_call=warehouse.sharing.store_call,
             warn=installation.warn,
-            scrub=installation.scrub,
+            scrub=lambda text: installation.scrub(text),
         )
     )
     return run

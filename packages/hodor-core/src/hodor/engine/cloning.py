@@ -188,6 +188,8 @@ class Cloning:
         """SQL may mask data outside production: in either of its branches, anywhere upstream, or by role."""
         context, name, keys, was_new = self._context, self._base.name, source.keys, source.past.from_scratch
         as_there = context.graph.preview(node.unique_id, table_exists=not was_new)
+        if node.kind.branches and not keys.branches and not source.is_current:
+            return f"{name}'s record is too old to compare its code; run this release there, or {_LIFTED_BY}"
         if as_there is None or not keys.recipe or (node.kind.branches and not all(keys.branches or [""])):
             return f"what shapes its rows cannot be compared with {name}'s; {_LIFTED_BY}"
         now = self._observer.observe(as_there, context.history.last(as_there.key))

@@ -10,12 +10,12 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from hodor.api.protocols import BusyError, Probe, Store, SupportsClone, Warehouse
-from hodor.api.sql_rules import SqlRules
 from hodor.api.values import Environment, HodorError, Record, Scope
 from hodor.calls.errors import describe
 from hodor.calls.workers import Pending, Workers
 from hodor.config.settings import Settings
-from hodor.model.names import Names, rules_of
+from hodor.config.sql_rules import rules_of
+from hodor.model.names import Names
 from hodor.model.node import Graph
 from hodor.model.query import Name
 from hodor.observe.analysis import Analysis
@@ -41,13 +41,11 @@ class Setup:
     probe: Probe | None
     open_store: Callable[[], Store]
     open_base_store: Callable[[], Store | None]
-    make_graph: Callable[[Environment], Graph]
+    make_graph: Callable[[Names], Graph]
     release_connection: Callable[[], None]
     interrupt_queries: Callable[[], None]
     warn: Callable[[str], None]
     scrub: Callable[[str], str]
-    rules: SqlRules | None = None
-    """Needed only if they are not the probe's own."""
     abandon_thread: Callable[[threading.Thread], None] = lambda thread: None
     clock: Callable[[threading.Thread], float] = lambda thread: time.monotonic()
     """For each thread, the time that counts against the timeout."""
@@ -72,7 +70,7 @@ class Startup:
         self._looking: Pending[tuple[Environment, Graph, Catalog]] | None = None
         self.store: Store | None = None
         self._history: History | None = None
-        self.rules = setup.rules or rules_of(setup.probe)
+        self.rules = rules_of(setup.probe)
         self.analysis = Analysis(self.rules)
 
     def begin_reading(self, *, prefetch: bool) -> None:
@@ -142,7 +140,7 @@ class Startup:
 
     def _look(self, probe: Probe, prefetch: bool) -> tuple[Environment, Graph, Catalog]:
         environment = probe.environment()
-        graph = self._setup.make_graph(environment)
+        graph = self._setup.make_graph(Names(self.rules, environment))
         catalog = Catalog(probe, self._probe_workers, self._on_error)
         if prefetch:
             catalog.prefetch(graph.upcoming())

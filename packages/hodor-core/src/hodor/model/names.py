@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from hodor.api.protocols import Probe
 from hodor.api.sql_rules import SqlRules
 from hodor.api.values import Environment, Relation
 from hodor.model.hashing import digest
@@ -18,16 +17,6 @@ _TO_ASCII = {
     "lower": str.maketrans(string.ascii_uppercase, string.ascii_lowercase),
     "upper": str.maketrans(string.ascii_lowercase, string.ascii_uppercase),
 }
-
-
-def rules_of(probe: Probe | None, offered: Callable[[str], SqlRules | None] = lambda _: None) -> SqlRules:
-    """The probe's own rules, else those `offered` for its dialect, else the defaults."""
-    dialect = probe.dialect.strip().lower() if probe else ""
-    own = getattr(probe, "sql_rules", None)
-    # A subclass that names another dialect does not mean the rules that it inherits.
-    if isinstance(own, SqlRules) and own.dialect == dialect:
-        return own
-    return offered(dialect) or SqlRules(dialect=dialect)
 
 
 def rules_hash(rules: SqlRules) -> str:

@@ -33,6 +33,8 @@ class Past(NamedTuple):
     generation: Generation
     settled: bool
     """Building again from the same inputs would change nothing."""
+    unproven: bool = False
+    """Only its shape says so."""
     from_scratch: bool = False
     """The build made the table, rather than running on the one that was there."""
     created_in: str = ""

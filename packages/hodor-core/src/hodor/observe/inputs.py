@@ -106,29 +106,34 @@ class Inputs:
             return _Opened(definition.definition, definition.definition, queries, analyses)
         assert isinstance(key, Relation)
         version = text_digest(definition.definition)
-        portable = digest(version, definition.columns)
         own = context.history.voucher(key, version)
+        trace = own or context.history.other_voucher(key, version, load=context.takes_clones)
+        built_from = trace.code.query if trace else None
         # Behind the view that a custom materialization leaves, there is code that its text does not show.
-        token = digest(version, own.past.generation) if own and not own.code.query else version
-        trace = own or self._others_voucher(key, version)
-        query = trace.code.query if trace else None
-        if trace and query and not any(value.kind == "run" for value in query.volatile):
+        token = digest(version, own.past.generation) if own and not built_from else version
+        if trace and built_from and not any(value.kind == "run" for value in built_from.volatile):
             portable = digest(trace.keys.known_as or trace.code.hash, definition.columns)
-        elif not own:
-            query = None
-        analyses, check = {}, None
-        if not (query and trace and trace.is_current):
-            text_hash, from_catalog = context.analysis.query(definition.definition)
-            # A catalog may rewrite a view's text, so a trace's reading stands unless this finds more.
-            check = self.resolve(from_catalog, key) if query else None
-            query, analyses = query or from_catalog, {text_hash: from_catalog}
+        else:
+            portable, trace = digest(version, definition.columns), own
+        query, check, analyses = self._read_view(definition, trace)
         columns = digest(definition.columns) if query.stars or definition.columns is None else ""
-        return _Opened(token, portable, [self.resolve(query, key)], analyses, columns, check)
+        return _Opened(
+            token,
+            portable,
+            [self.resolve(query, key)],
+            analyses,
+            columns,
+            self.resolve(check, key) if check else None,
+        )
 
-    def _others_voucher(self, relation: Relation, version: str) -> Trace | None:
-        context = self._context
-        is_expected = context.takes_clones and context.graph.owner(relation) is not None
-        return context.history.other_voucher(relation, version, load=is_expected)
+    def _read_view(self, view: View, trace: Trace | None) -> tuple[Query, Query | None, dict[str, Query]]:
+        """Its query, another to check that against, and what had to be analysed."""
+        built_from = trace.code.query if trace else None
+        if trace and built_from and trace.is_current:
+            return built_from, None, {}
+        key, in_catalog = self._context.analysis.query(view.definition)
+        # A catalog may rewrite a view's text, so another release's reading stands unless this finds more.
+        return built_from or in_catalog, in_catalog if built_from else None, {key: in_catalog}
 
     def _close(self, key: _Definition, opened: _Opened, done: Mapping[_Definition, Reach]) -> Reach:
         reach = Reach(analyses=dict(opened.analyses))
@@ -214,12 +219,14 @@ class Inputs:
             reach.add_external(name, loaded or Input("data", None, why_unknown=why))
             return reach
         own = context.history.voucher(relation, state.version)
-        trace = own or self._others_voucher(relation, state.version)
+        built_unseen = not own and context.graph.owner(relation) is not None
+        load = built_unseen and context.takes_clones
+        trace = own or context.history.other_voucher(relation, state.version, load=load)
         version = state.version
         if state.write_mark and not (own and own.output.write_mark == state.write_mark):
             version = f"{version}+{state.write_mark}"
         generation = own.past.generation if own else None
-        if not own and context.graph.owner(relation):
+        if built_unseen:
             generation = Generation("", version)
         shadow = context.shadow_rebuilds.get(relation)
         if shadow and shadow.stamps:

@@ -57,10 +57,14 @@ class Reach:
             self.analyses.update(other.analyses)
 
     def adds_to(self, other: Reach) -> bool:
-        """Whether it holds an input, or a sort of volatile value, that the other lacks."""
-        sorts, known = ({(v.kind, v.daily) for v in reach.volatile} for reach in (self, other))
-        names = {*self.inputs, *self.code} - {*other.inputs, *other.code}
-        return bool(names or sorts - known or (self.stamps and not other.stamps))
+        """Whether it holds an input, a stamp or a volatile value that the other lacks under any spelling."""
+        spellings = {known for v in other.volatile for known in (v.name, (v.kind, v.daily))}
+        stamped = {column for stamp in other.stamps for column in stamp.columns}
+        return (
+            not {*self.inputs, *self.code} <= {*other.inputs, *other.code}
+            or any(spellings.isdisjoint([v.name, (v.kind, v.daily)]) for v in self.volatile)
+            or any(not stamp.columns <= stamped for stamp in self.stamps)
+        )
 
     def count_stamps(self, other: Reach) -> None:
         self.volatile.update(stamp.value for stamp in other.stamps if stamp.value)

@@ -19,13 +19,16 @@ def carried_over(context: Context, last: Trace, now: Observation) -> Trace:
     repeats_alike = _writes(last.analyses) == _writes(now.analyses) and (
         self_reads(context, now.node, last.code.query) == self_reads(context, now.node, now.code.query)
     )
-    # It may have been called settled for a shape that this release no longer trusts.
-    settled = last.past.settled and (now.caveats.idempotent or repeats_alike)
+    # It may have been called settled for a shape that this release no longer trusts. The first release
+    # did not record whether a build had shown it.
+    settled = last.past.settled and (now.caveats.idempotent or (repeats_alike and not last.past.unproven))
     last = last._replace(past=last.past._replace(settled=settled), keys=last.keys._replace(branches=()))
     if now.code.text_hash != last.code.text_hash or now.node.parent_ids != last.notes.parents:
         return last
     # An input may also be gone because it was dropped, and its name now means something else.
     named = now.inputs.keys() | _names_in(context, now)
+    # Of one that had no version, nobody can say what it gave the table.
+    named |= {name for name, found in last.inputs.items() if found.kind == "data" and found.version is None}
     return last._replace(
         code=now.code._replace(config_hash=last.code.config_hash),
         inputs={name: found for name, found in last.inputs.items() if name in named},

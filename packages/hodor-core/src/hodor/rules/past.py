@@ -38,6 +38,7 @@ def past_after(now: Observation, last: Trace | None, after: RelationState | None
     return Past(
         generation=generation,
         settled=by_shape or unchanged,
+        unproven=by_shape and not unchanged,
         from_scratch=from_scratch and kind.cumulative,
         created_in=created_in,
         retyped=retyped,

@@ -25,6 +25,7 @@ class _Evidence(Struct, frozen=True, omit_defaults=True, kw_only=True):
     generation: Generation
     reusable: bool
     settled: bool
+    unproven: bool = False
     from_scratch: bool = False
     created_in: str = ""
     retyped: bool = False

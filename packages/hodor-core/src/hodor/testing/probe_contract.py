@@ -23,7 +23,8 @@ from hodor import (
     View,
     Warehouse,
 )
-from hodor.model.names import Names, rules_of
+from hodor.config.sql_rules import rules_of
+from hodor.model.names import Names
 from hodor.sql import analyse_query
 
 Sql = Callable[..., None]

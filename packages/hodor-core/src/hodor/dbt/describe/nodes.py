@@ -109,7 +109,9 @@ class Nodes:
             checked_columns=node_config.checked_columns(values),
             strategy=strategy or "other",
         )
-        return self._with_hooks(node, compiled, values, mask)._replace(
+        # This adds to `values` and to `seen`.
+        node = self._with_hooks(node, compiled, values, mask)
+        return node._replace(
             config=config._replace(values=values | self._shared_config),
             text=text._replace(
                 run_dates=" ".join(sorted(seen.dates)), computes_on_run_start=seen.shifted, sent=sent
