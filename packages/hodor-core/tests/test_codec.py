@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hodor import Record, Relation
 from hodor.model.notes import Notes
 from hodor.model.observation import Input
-from hodor.state.codec import _Evidence, read_notes, read_trace, read_upstreams, with_trace
+from hodor.state.codec import _Evidence, read_notes, read_trace, read_upstreams, trace_columns
 
 # As the first format version writes it. Later releases must still read these notes.
 FORMAT_1 = {
@@ -73,7 +73,7 @@ def test_a_trace_is_written_under_the_names_that_it_was_read_from():
             for name in ("text_hash", "code_hash", "unrendered_hash", "config_hash", "data_version")
         },
     )
-    written = with_trace(Record(*["x"] * 13), read_trace(record, "h"), "h")
+    written = Record(*["x"] * 13, **trace_columns(read_trace(record, "h"), "h"))
     assert json.loads(written.sql_facts) == json.loads(record.sql_facts)
     assert json.loads(written.upstreams) == json.loads(record.upstreams)
     assert written._replace(sql_facts="", upstreams="") == record._replace(sql_facts="", upstreams="")

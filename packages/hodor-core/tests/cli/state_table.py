@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from hodor import Record, Relation, Scope, SqlStore
 from hodor.cli import main
 from hodor.model.notes import Notes
-from hodor.state.codec import with_notes
+from hodor.state.codec import notes_columns
 
 SCOPE = Scope("shop", "prod")
 HOUR_MS = 3_600_000
@@ -76,7 +76,7 @@ class StateTable(SqlStore):
             built_at_ms=None if action == "reuse" else self.now_ms,
             upstreams=json.dumps(read or {}),
         )
-        record = with_notes(record, details)._replace(**columns or {})
+        record = record._replace(**notes_columns(details) | (columns or {}))
         self.db.execute(f"insert into state values ({', '.join('?' * len(record))})", record)
 
     def command(self, *arguments):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 import uuid
 from importlib.metadata import version
+from typing import Any
 
 from hodor.api.values import Record, RelationState, Scope, Table
 from hodor.engine.tracing import Tracer
@@ -24,7 +25,7 @@ class Records:
     def bare(self, decision: Decision, outcome: Outcome, context: Context | None) -> Record:
         """A record from which nothing can be reused."""
         notes = _notes(decision, outcome, context)
-        return codec.with_notes(self._head(decision, outcome, context), notes, outcome.test_result)
+        return self._record(decision, outcome, context, codec.notes_columns(notes, outcome.test_result))
 
     def full(
         self,
@@ -37,22 +38,30 @@ class Records:
     ) -> Record:
         now, analyser, reused = decision.now, context.analysis.analyser, decision.action == "reuse"
         assert now is not None
-        record, notes = self._head(decision, outcome, context), _notes(decision, outcome, context, verdict)
+        notes = _notes(decision, outcome, context, verdict)
         if reused and (trace := tracer.renewed(decision, notes)):
+            columns = codec.trace_columns(trace, analyser)
             # Stores look for a trace only in a record that has a build's status.
-            status = trace.test_result.status if trace.test_result else "success"
-            return codec.with_trace(record._replace(status=status), trace, analyser)
-        if not reused and outcome.succeeded and not decision.node.partial:
-            trace = tracer.left_by(decision, outcome, notes, after, record.record_id[:8])
-            changed_at_ms = after.changed_at_ms if isinstance(after, Table) else None
-            return codec.with_trace(record._replace(data_changed_at_ms=changed_at_ms), trace, analyser)
-        record = record._replace(data_version=now.output.version if reused and now.output else None)
-        record = codec.with_comparison(record, now.code, now.inputs, analyser)
-        return codec.with_notes(record, notes, outcome.test_result)
+            columns["status"] = trace.test_result.status if trace.test_result else "success"
+        elif not reused and outcome.succeeded and not decision.node.partial:
+            columns = codec.trace_columns(tracer.left_by(decision, outcome, notes, after), analyser)
+            columns["data_changed_at_ms"] = after.changed_at_ms if isinstance(after, Table) else None
+        else:
+            columns = codec.compared_columns(now.code, now.inputs, analyser)
+            columns |= codec.notes_columns(notes, outcome.test_result)
+            columns["data_version"] = now.output.version if reused and now.output else None
+        return self._record(decision, outcome, context, columns)
 
-    def _head(self, decision: Decision, outcome: Outcome, context: Context | None) -> Record:
+    def _record(
+        self, decision: Decision, outcome: Outcome, context: Context | None, columns: dict[str, Any]
+    ) -> Record:
         now_ms = context.clock.now_ms() if context else int(time.time() * 1000)
         node, reused = decision.node, decision.action == "reuse"
+        usual: dict[str, Any] = {
+            "status": "reused" if reused else outcome.status,
+            "text_hash": node.text.hash or None,
+            "built_at_ms": None if reused else now_ms - int(outcome.seconds * 1000),
+        }
         return Record(
             str(uuid.uuid4()),
             self._invocation_id,
@@ -65,10 +74,8 @@ class Records:
             decision="reuse" if decision.cause.allows_reuse else "build",
             reason=decision.reason.value,
             action=decision.action,
-            status="reused" if reused else outcome.status,
-            text_hash=node.text.hash or None,
-            built_at_ms=None if reused else now_ms - int(outcome.seconds * 1000),
             hodor_version=self._hodor_version,
+            **(usual | columns),
         )
 
 

@@ -22,7 +22,7 @@ from hodor.observe.analysis import Analysis
 from hodor.observe.catalog import Catalog
 from hodor.observe.clock import Clock
 from hodor.observe.context import Context
-from hodor.state.codec import read_trace
+from hodor.state.codec import read_analysed
 from hodor.state.history import History
 
 T = TypeVar("T")
@@ -188,8 +188,7 @@ def _prefetch_undeclared(context: Context, records: list[Record], selected: Coll
     functions: set[str] = set()
     names: set[Name] = set()
     for record in records:
-        trace = read_trace(record, context.analysis.analyser) if record.unique_id in selected else None
-        for found in trace.analyses.each(trace.code.query) if trace else ():
+        for found in read_analysed(record) if record.unique_id in selected else ():
             functions.update(found.functions)
             names.update(read.name for read in found.reads if read.kind == "relation")
     context.catalog.prefetch((r for name in names for r in context.meanings(name)), sorted(functions))

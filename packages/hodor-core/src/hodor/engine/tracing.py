@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import uuid
+
 from hodor.api.values import RelationState, Table
 from hodor.model.causes import Why
 from hodor.model.decision import Decision, Outcome
@@ -39,13 +41,12 @@ class Tracer:
         }
 
     def left_by(
-        self, decision: Decision, outcome: Outcome, notes: Notes, after: RelationState | None, fresh: str
+        self, decision: Decision, outcome: Outcome, notes: Notes, after: RelationState | None
     ) -> Trace:
-        """`fresh` names the table's generation, should it be a new one."""
         node, now, last = decision.node, decision.now, decision.last
         assert now is not None
         source = decision.basis if decision.action == "clone" else None
-        past = past_after(now, None if decision.pre_cloned_from else last, after, fresh)
+        past = past_after(now, None if decision.pre_cloned_from else last, after, fresh=uuid.uuid4().hex[:8])
         was_distrusted = bool(last and last.past.distrusted and not compare(now, last).edit)
         inputs, keys = self._inputs(decision, now), keys_of(self._context, now)
         if source:

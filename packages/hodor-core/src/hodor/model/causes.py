@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import Enum
-from typing import NamedTuple
 
 from hodor.model.durations import format_duration
+from hodor.model.frozen import Frozen
 
 _NAMES_SHOWN = 3
 A_HOOK, OWN_SQL = "a hook", "its SQL"
@@ -107,13 +107,13 @@ class Why(Enum):
         self.reason, self.words = reason, words
 
 
-class Lag(NamedTuple):
+class Lag(Frozen, frozen=True):
     seconds: float
     left_seconds: float
     due_ms: int
 
 
-class Cause(NamedTuple):
+class Cause(Frozen, frozen=True):
     why: Why
     blame: tuple[str, ...] = ()
     """The inputs, functions or config keys behind it."""
@@ -132,10 +132,12 @@ class Cause(NamedTuple):
     @property
     def words(self) -> str:
         """For people only."""
+        if not self.why.words:
+            return ""
         unknowns = [
             f"{name} has no version: {why}" for name, why in zip(self.blame, self.details, strict=False)
         ]
-        return self.why.words and self.why.words.format(
+        return self.why.words.format(
             *self.details,
             blame=listed(self.blame),
             awaited=listed(self.details),

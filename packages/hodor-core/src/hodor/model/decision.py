@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from hodor.model.causes import Cause, Reason
+from hodor.model.frozen import Frozen
 from hodor.model.node import Node
 from hodor.model.observation import Observation
 from hodor.model.trace import TestResult, Trace
@@ -12,7 +13,7 @@ from hodor.model.trace import TestResult, Trace
 SUCCESSFUL = ("success", "pass", "warn", "fail")
 
 
-class Decision(NamedTuple):
+class Decision(Frozen, frozen=True):
     node: Node
     cause: Cause
     action: Literal["build", "reuse", "clone"] = "build"
@@ -39,7 +40,7 @@ class Decision(NamedTuple):
         return Decision(self.node, self.otherwise, "build", self.now, self.last, not_cloned=why_not)
 
 
-class Outcome(NamedTuple):
+class Outcome(Frozen, frozen=True):
     status: str
     seconds: float
     test_result: TestResult | None = None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Literal, NamedTuple, Protocol
 
 from hodor.api.values import Relation
+from hodor.model.frozen import Frozen
 from hodor.model.kind import Kind
 from hodor.model.policy import Policy
 
@@ -21,7 +22,7 @@ class Parent(NamedTuple):
     deferred: bool = False
 
 
-class Method(NamedTuple):
+class Method(Frozen, frozen=True):
     """How dbt goes about a build."""
 
     writes_anything: bool = False
@@ -36,7 +37,7 @@ class Method(NamedTuple):
     adds_constraints: bool = False
 
 
-class Text(NamedTuple):
+class Text(Frozen, frozen=True):
     """The rendered template. Here and in hooks, the run's start time and id stand as placeholders."""
 
     sql: str = ""
@@ -55,7 +56,7 @@ class Text(NamedTuple):
     """The statements that the template sent as it rendered."""
 
 
-class Hooks(NamedTuple):
+class Hooks(Frozen, frozen=True):
     """Rendered, with the `sql_header`."""
 
     all: tuple[str, ...] = ()
@@ -65,7 +66,7 @@ class Hooks(NamedTuple):
     """Why one could not be rendered without side effects."""
 
 
-class Config(NamedTuple):
+class Config(Frozen, frozen=True):
     values: Mapping[str, object] = {}
     """All that can change what the build does."""
     expressions: tuple[str, ...] = ()
@@ -78,7 +79,7 @@ class Config(NamedTuple):
     strategy: Strategy = "other"
 
 
-class Node(NamedTuple):
+class Node(Frozen, frozen=True):
     """What dbt asks for: an outline, and once it is rendered its `text`, `hooks` and `config`."""
 
     unique_id: str

@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 
 from hodor.api.values import Relation
 from hodor.model.causes import Cause
+from hodor.model.frozen import Frozen
 from hodor.model.node import Node
 from hodor.model.query import Query, Statement
 
 Columns = tuple[tuple[str, str], ...]
 
 
-class Code(NamedTuple):
+class Code(Frozen, frozen=True):
     hash: str
     """Of the canonical SQL, in which the project's relations stand as their nodes."""
     config_hash: str
@@ -32,7 +33,7 @@ class Generation(NamedTuple):
     """Moves when such a change cannot be ruled out."""
 
 
-class Input(NamedTuple):
+class Input(Frozen, frozen=True):
     kind: Literal["data", "code", "star", "volatile", "columns"]
     """`code` is a view or function on the way to the data, and `star` the columns that `*` gives it.
     `columns` is what a view reads, and has no version. A trace calls the first three `data`."""
@@ -58,7 +59,7 @@ class Input(NamedTuple):
     """A new column could change the view that reads it."""
 
 
-class Output(NamedTuple):
+class Output(Frozen, frozen=True):
     """The node's own relation."""
 
     exists: bool
@@ -70,7 +71,7 @@ class Output(NamedTuple):
     write_mark: str = ""
 
 
-class Analyses(NamedTuple):
+class Analyses(Frozen, frozen=True):
     """Of the SQL around the node's own, by the hash of its text. They spare the next run the parser."""
 
     queries: Mapping[str, Query] = {}
@@ -81,7 +82,7 @@ class Analyses(NamedTuple):
         return [*filter(None, [own]), *self.queries.values(), *statements]
 
 
-class Effects(NamedTuple):
+class Effects(Frozen, frozen=True):
     """What statements other than a node's query do."""
 
     unknown: bool = False
@@ -96,7 +97,7 @@ class Effects(NamedTuple):
     scripts: Mapping[str, tuple[Statement, ...]] = {}
 
 
-class Caveats(NamedTuple):
+class Caveats(Frozen, frozen=True):
     """How a build could differ from the last although code and inputs are the same."""
 
     obstacle: Cause | None = None
@@ -108,7 +109,7 @@ class Caveats(NamedTuple):
     """Its shape shows that a second build changes nothing."""
 
 
-class Provenance(NamedTuple):
+class Provenance(Frozen, frozen=True):
     """What it reads, in terms that hold in any target."""
 
     data: Sequence[str]
@@ -117,7 +118,7 @@ class Provenance(NamedTuple):
     volatile_kinds: frozenset[str]
 
 
-class Observation(NamedTuple):
+class Observation(Frozen, frozen=True):
     node: Node
     at_ms: int
     code: Code

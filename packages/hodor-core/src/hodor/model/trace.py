@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from msgspec import Struct
 
+from hodor.model.frozen import Frozen
 from hodor.model.notes import Notes
 from hodor.model.observation import Analyses, Code, Generation, Input, Output
 
@@ -27,7 +27,7 @@ class TestResult(Struct, frozen=True):
         return self.failures, self.should_warn, self.should_error
 
 
-class Past(NamedTuple):
+class Past(Frozen, frozen=True):
     """What the table carries from this build and those before it."""
 
     generation: Generation
@@ -48,7 +48,7 @@ class Past(NamedTuple):
     """A shadow build changed it when nothing should have."""
 
 
-class Keys(NamedTuple):
+class Keys(Frozen, frozen=True):
     """What is equal in any target that has the same. An empty key is equal to none."""
 
     fingerprint: str = ""
@@ -63,7 +63,7 @@ class Keys(NamedTuple):
     """For a clone, the table that it came from."""
 
 
-class Trace(NamedTuple):
+class Trace(Frozen, frozen=True):
     unique_id: str
     target: str
     notes: Notes

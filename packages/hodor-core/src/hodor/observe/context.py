@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from hodor.api.protocols import Warehouse
@@ -13,11 +13,13 @@ from hodor.calls.workers import Workers
 from hodor.model.hashing import digest
 from hodor.model.names import Names
 from hodor.model.node import Graph
-from hodor.model.query import Name, Query
+from hodor.model.query import Query
 from hodor.observe.analysis import Analysis
 from hodor.observe.catalog import Catalog
 from hodor.observe.clock import Clock
 from hodor.state.history import History
+
+_MEANINGS_KEPT = 1024
 
 
 class ShadowRebuild(NamedTuple):
@@ -56,8 +58,10 @@ class Context:
     def state(self, relation: Relation) -> RelationState:
         return self.states((relation,))[relation]
 
-    def meanings(self, name: Name, home: Relation | None = None) -> tuple[Relation, ...]:
-        return self.names.meanings(name, home)
+    @cached_property
+    def meanings(self) -> Callable[..., tuple[Relation, ...]]:
+        """`Names.meanings`, which each node asks several times for the same few names."""
+        return lru_cache(_MEANINGS_KEPT)(self.names.meanings)
 
     def reads_of(self, query: Query, relation: Relation | None) -> list[int]:
         """Those of a query's reads that may mean the relation."""

@@ -68,6 +68,8 @@ class Inputs:
         return self.of_query(Query("", reads=(Read(tuple(relation)),)))
 
     def _look_through(self, roots: list[tuple[_Definition, View | Function]]) -> dict[_Definition, Reach]:
+        if not roots:
+            return {}
         # Every write of this run can outdate what is known; so can learning of other targets' builds.
         context = self._context
         epoch = (context.catalog.last_write, context.history.knows_others)

@@ -119,7 +119,9 @@ class Reads:
 
 def self_reads(context: Context, node: Node, query: Query | None) -> list[str | None]:
     """For each place where the node reads its own relation, the kind of high-water mark, if it is one."""
-    return [query.watermarks.get(index) for index in context.reads_of(query, node.relation)] if query else []
+    if query is None or node.relation is None:
+        return []
+    return [query.watermarks.get(index) for index in context.reads_of(query, node.relation)]
 
 
 def _is_idempotent(node: Node, marks: list[str | None], reads_itself: bool, hook_writes_it: bool) -> bool:

@@ -7,9 +7,11 @@ be added, with defaults. If one must change its meaning, raise `_FORMAT` and mig
 from __future__ import annotations
 
 from collections.abc import Mapping
+from operator import attrgetter
+from typing import Any, Literal
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from hodor.api.values import Record
 from hodor.model.causes import A_HOOK, OWN_SQL, Why
@@ -70,36 +72,33 @@ _with_notes = msgspec.json.Decoder(_WithNotes).decode
 _with_evidence = msgspec.json.Decoder(_WithEvidence).decode
 _upstreams = msgspec.json.Decoder(dict[str, str | None]).decode
 _test_result = msgspec.json.Decoder(TestResult).decode
+_past, _keys = attrgetter(*Past.__struct_fields__), attrgetter(*Keys.__struct_fields__)
 _UNREADABLE = (ValueError, TypeError, RecursionError, msgspec.MsgspecError)
 
 
-def hash_version(analyser: str) -> str:
-    return _FORMAT + analyser
+def notes_columns(notes: Notes, test_result: TestResult | None = None) -> dict[str, Any]:
+    return {"sql_facts": _json(_WithNotes(notes)), "test_result": _json(test_result) if test_result else None}
 
 
-def with_notes(record: Record, notes: Notes, test_result: TestResult | None = None) -> Record:
-    return record._replace(
-        sql_facts=_json(_WithNotes(notes)), test_result=_json(test_result) if test_result else None
-    )
-
-
-def with_comparison(record: Record, code: Code, inputs: Mapping[str, Input], analyser: str) -> Record:
+def compared_columns(code: Code, inputs: Mapping[str, Input], analyser: str) -> dict[str, Any]:
     """What `explain` sets against the last build's."""
-    return record._replace(
-        text_hash=code.text_hash or None,
-        code_hash=code.hash,
-        config_hash=code.config_hash,
-        hash_version=hash_version(analyser),
-        upstreams=_json({name: found.version for name, found in inputs.items() if found.kind != "columns"}),
-    )
+    return {
+        "text_hash": code.text_hash or None,
+        "code_hash": code.hash,
+        "config_hash": code.config_hash,
+        "hash_version": _FORMAT + analyser,
+        "upstreams": _json(
+            {name: found.version for name, found in inputs.items() if found.kind != "columns"}
+        ),
+    }
 
 
-def with_trace(record: Record, trace: Trace, analyser: str) -> Record:
+def trace_columns(trace: Trace, analyser: str) -> dict[str, Any]:
     code, inputs, output = trace.code, trace.inputs, trace.output
     evidence = _Evidence(
         reusable=True,
-        **trace.past._asdict(),
-        **trace.keys._asdict(),
+        **structs.asdict(trace.past),
+        **structs.asdict(trace.keys),
         query=code.query,
         own_text_hash=code.own_text_hash,
         ephemerals_hash=code.ephemerals_hash,
@@ -116,13 +115,13 @@ def with_trace(record: Record, trace: Trace, analyser: str) -> Record:
         cloned=trace.is_clone,
         fresh_as_of_ms=trace.fresh_as_of_ms if trace.fresh_as_of_ms != trace.started_ms else None,
     )
-    return with_comparison(record, code, inputs, analyser)._replace(
-        unrendered_hash=trace.unrendered_hash or None,
-        sql_facts=_json(_WithEvidence(trace.notes, evidence)),
-        data_version=output.version,
-        built_at_ms=trace.started_ms,
-        test_result=_json(trace.test_result) if trace.test_result else None,
-    )
+    return compared_columns(code, inputs, analyser) | {
+        "unrendered_hash": trace.unrendered_hash or None,
+        "sql_facts": _json(_WithEvidence(trace.notes, evidence)),
+        "data_version": output.version,
+        "built_at_ms": trace.started_ms,
+        "test_result": _json(trace.test_result) if trace.test_result else None,
+    }
 
 
 def read_trace(record: Record, analyser: str) -> Trace | None:
@@ -138,10 +137,11 @@ def read_trace(record: Record, analyser: str) -> Trace | None:
     it = stored.evidence
     if not it.reusable:
         return None
-    inputs = {name: Input("columns", None, None, columns) for name, columns in it.columns_read.items()}
+    columns, generations = it.columns_read, it.generations
+    inputs = {name: Input("columns", None, None, listed) for name, listed in columns.items()}
     for name, version in upstreams.items():
-        about = version, it.generations.get(name), it.columns_read.get(name)
-        inputs[name] = Input("volatile" if name in it.volatile else "data", *about)
+        kind: Literal["volatile", "data"] = "volatile" if name in it.volatile else "data"
+        inputs[name] = Input(kind, version, generations.get(name), columns.get(name))
     hashes = record.code_hash or "", record.config_hash or "", record.text_hash or ""
     return Trace(
         unique_id=record.unique_id,
@@ -152,17 +152,26 @@ def read_trace(record: Record, analyser: str) -> Trace | None:
         output=Output(
             True, record.data_version, "", it.annotations, it.grants, it.own_columns, it.write_mark
         ),
-        past=Past._make(getattr(it, name) for name in Past._fields),
+        past=Past(*_past(it)),
         started_ms=record.built_at_ms,
         fresh_as_of_ms=min(record.built_at_ms, it.fresh_as_of_ms or record.built_at_ms),
-        keys=Keys._make(getattr(it, name) for name in Keys._fields),
+        keys=Keys(*_keys(it)),
         analyses=Analyses(it.other_queries, it.scripts),
         unrendered_hash=record.unrendered_hash or "",
         config_digests=it.config,
         test_result=test_result,
         is_clone=it.cloned or record.action == "clone",
-        is_current=record.hash_version == hash_version(analyser),
+        is_current=record.hash_version == _FORMAT + analyser,
     )
+
+
+def read_analysed(record: Record) -> list[Query | Statement]:
+    """Only a hint of what its node will read, and cheaper than the trace."""
+    try:
+        it = _with_evidence(record.sql_facts or "").evidence
+    except _UNREADABLE:
+        return []
+    return Analyses(it.other_queries, it.scripts).each(it.query)
 
 
 def read_notes(record: Record) -> Notes:
@@ -171,7 +180,7 @@ def read_notes(record: Record) -> Notes:
     except _UNREADABLE:
         return Notes()
     why = None if notes.why else _implied_why(record, notes)
-    return msgspec.structs.replace(notes, why=why.name) if why else notes
+    return structs.replace(notes, why=why.name) if why else notes
 
 
 def read_upstreams(record: Record) -> dict[str, str | None]:
