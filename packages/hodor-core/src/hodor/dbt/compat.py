@@ -37,6 +37,7 @@ REQUIRED: Names = {
     "dbt.artifacts.schemas.results:RunStatus": "Reused",
     "dbt.adapters.contracts.connection:Connection": "_handle",
     "dbt.adapters.base.connections:BaseConnectionManager": "thread_connections",
+    "dbt_common.clients.jinja:MacroFuzzEnvironment": "call",
     "dbt_common.contracts.config.base:BaseConfig": "_extra",
     "dbt_common.events.logger:_Logger": "filter",
 }

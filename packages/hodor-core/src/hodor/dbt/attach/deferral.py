@@ -20,6 +20,7 @@ from hodor.dbt.attach.enabled import Enabled
 from hodor.dbt.attach.guarding import Render, Template, Unsafe, guarded, is_rendering
 from hodor.dbt.describe.marks import Mark, MarkedEntries, mark, mark_of, unmark
 from hodor.dbt.patching import intercepted
+from hodor.dbt.render.changes import Shared
 from hodor.dbt.render.dry import copied, dry_names, is_dry, stand_in
 from hodor.dbt.render.previews import dry_context
 from hodor.engine.run import Run
@@ -87,6 +88,7 @@ class _Deferral:
         places |= {test.unique_id: self._place(test) for test in tests}
         self._enabled = Enabled(self._manifest, self._base, self._built, places)
         self._said: set[str] = set()
+        self._shared = Shared()
 
     def lacks_a_parent_of(self, nodes: list[Any]) -> bool:
         parents = {key for node in nodes for key in getattr(node.depends_on, "nodes", ())} - self._built
@@ -105,6 +107,7 @@ class _Deferral:
         stack.callback(graph.update, {key: graph[key] for key in entries if key in graph})
         graph.update({key: MarkedEntries(found) for key, found in entries.items()})
         stack.enter_context(guarded(self._adapter, self._run, self._guard, self._refusal))
+        stack.enter_context(self._shared.watched())
         stack.enter_context(resolving_as_deferred(self._config))
         stack.enter_context(intercepted(Compiler, "_compile_code", self._compiling))
         stack.enter_context(intercepted(providers, "get_rendered", self._rendering))
@@ -147,7 +150,7 @@ class _Deferral:
             self._own(node),
             render,
             rehearse,
-            self._shared(node),
+            self._reached_from(node),
             is_own_query=node.resource_type != "operation",
             is_view=node.resource_type == "model" and node.config.materialized in ("view", "ephemeral"),
             # A Python model is handed rows, not names.
@@ -171,12 +174,12 @@ class _Deferral:
             rehearsal["_sql_results"].update(copied(results))
             return str(rehearsal["render"](text))
 
-        template = Template(self._own(node), render, rehearse, (*self._shared(node), results))
+        template = Template(self._own(node), render, rehearse, self._reached_from(node), [results])
         return self._render(node, f"a hook of {node.unique_id}", template)
 
     def _render(self, node: Any, subject: str, template: Template, keys: list[str] | None = None) -> str:
         admits = partial(self._admits, node, keys or [])
-        render = Render(template, self._run, self._guard, admits)
+        render = Render(template, self._run, self._guard, self._shared, admits)
         try:
             text = render.with_deferral()
         except Unsafe as unsafe:
@@ -249,7 +252,7 @@ class _Deferral:
         )
         return "a view on" * (loses_columns and is_view and self._guard.has_bound_views)
 
-    def _shared(self, node: Any) -> tuple[object, ...]:
+    def _reached_from(self, node: Any) -> tuple[object, ...]:
         return self._manifest.flat_graph, node.config.meta, node.config._extra
 
     def _own(self, node: Any) -> Relation | None:

@@ -19,8 +19,8 @@ from hodor.api.values import Relation
 from hodor.dbt.describe.marks import Mark, follower
 from hodor.dbt.patching import holding, intercepted
 from hodor.dbt.render.answers import Answer, question, replaying
+from hodor.dbt.render.changes import Changes, Shared, changes
 from hodor.dbt.render.dry import WouldQuery, dry
-from hodor.dbt.render.originals import Originals, originals
 from hodor.dbt.render.watching import OFFLINE, READS_CATALOG, SENDS_SQL, unwatched, watched_by, within
 from hodor.engine.run import Run
 from hodor.engine.write_guard import Origin, Plain, WriteGuard
@@ -30,8 +30,6 @@ from hodor.engine.write_guard import Origin, Plain, WriteGuard
 _ONLY_ASKS = ("get_", "list_", "is_", "has_", "can_", "compare_", "standardize_", "verify_")
 # Each one replays the template from its start.
 _MOST_REHEARSALS = 50
-# Packages keep large caches in the graph, and every render notes them.
-_SHARED_DEPTH = 3
 
 
 class Unsafe(BaseException):
@@ -46,6 +44,8 @@ class Template(NamedTuple):
     """Renders it on copies."""
     shared: Sequence[object]
     """The lists and mappings in which it could leave something for another template."""
+    private: Sequence[object] = ()
+    """Those that only its node's templates have."""
     is_own_query: bool = False
     is_view: bool = False
     gives_sql: bool = True
@@ -55,35 +55,34 @@ class Render:
     """One render of a template, with deferral."""
 
     def __init__(
-        self, template: Template, run: Run, guard: WriteGuard, admits: Callable[[Mark], bool]
+        self, template: Template, run: Run, guard: WriteGuard, shared: Shared, admits: Callable[[Mark], bool]
     ) -> None:
         self._template, self._run, self._guard, self._admits = template, run, guard, admits
         self.followed: dict[str, Mark] = {}
         self._answers: list[Answer] = []
-        self._originals = Originals()
+        shared.add(template.shared)
+        self._changes = Changes(shared, template.private, self._check_kept)
         self._plain = Plain([], complete=False)
         self._rehearsals, self._rehearsed_after = 0, -1
         self._has_stored_rows = False
 
     def with_deferral(self) -> str:
         """Raises Unsafe."""
-        for value in self._template.shared:
-            self._originals.note(value, _SHARED_DEPTH)
         with (
             holding(_current, self),
             holding(follower, self._follow),
-            holding(originals, self._originals),
+            holding(changes, self._changes),
             watched_by(self._watch),
         ):
             text = self._template.render()
             if self._template.gives_sql:
                 self.check(text, is_result=True)
-        if self._run.guard("check a template", self._kept_a_name, True):
-            raise Unsafe("it keeps a deferred name for later templates")
+        # Again, for statements' results, and for a namespace that was filled after it was shared.
+        self._check_kept(self._changes.added())
         return text
 
     def without_deferral(self) -> str:
-        self._originals.restore()
+        self._changes.undo()
         with holding(_is_plain, True), replaying(self._answers, self._guard.is_same_write):
             return self._template.render()
 
@@ -133,8 +132,14 @@ class Render:
             return ask
         return method if name in OFFLINE or name.startswith(_ONLY_ASKS) or not callable(method) else change
 
-    def _kept_a_name(self) -> bool:
-        kept = " ".join(map(repr, self._originals.added())) if self.followed else ""
+    def _check_kept(self, values: list[object]) -> None:
+        if not self.followed:
+            return
+        if self._run.guard("check a template", partial(self._holds_a_name, values), True):
+            raise Unsafe("it keeps a deferred name for later templates")
+
+    def _holds_a_name(self, values: list[object]) -> bool:
+        kept = " ".join(map(repr, values))
         names = {name for mark in self.followed.values() for name in mark.names_of_the_base}
         return any(re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", kept, re.I) for name in names)
 

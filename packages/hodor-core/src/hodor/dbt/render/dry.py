@@ -19,7 +19,7 @@ from dbt.context.providers import RelationProxy
 from dbt.contracts.graph.manifest import FlatGraphMapping
 
 from hodor.dbt.patching import holding, intercepted
-from hodor.dbt.render.originals import Originals, originals
+from hodor.dbt.render.changes import Changes, changes
 from hodor.dbt.render.watching import OFFLINE, READS_CATALOG, unwatched, watchable_adapter, watched_by, within
 
 
@@ -30,8 +30,8 @@ class WouldQuery(BaseException):
 class _Copies:
     """Of one dry render, in which a change to a copy lasts as it would in a real one."""
 
-    def __init__(self, real: Originals | None) -> None:
-        self._real = real or Originals()
+    def __init__(self, real: Changes | None) -> None:
+        self._real = real
         self._made: dict[int, tuple[Any, Any]] = {}
 
     def of(self, value: Any) -> Any:
@@ -41,7 +41,7 @@ class _Copies:
         if not isinstance(value, list | dict):
             return value
         if id(value) not in self._made:
-            before, copied = self._real.of(value), copy.copy(value)
+            before, copied = self._real.without_them(value) if self._real else value, copy.copy(value)
             self._made[id(value)] = (value, copied)
             copied.clear()
             if isinstance(copied, list):
@@ -61,8 +61,8 @@ def dry_renders() -> Iterator[None]:
 
     def on_copies(get_rendered_var: Callable[[Any, str], Any], var: Any, name: str) -> Any:
         value = copied(get_rendered_var(var, name))
-        if noting := originals.get():
-            noting.note(value)
+        if noting := changes.get():
+            noting.shared.add([value])
         return value
 
     def loading_nothing(original: Callable[[Any, str], Any], proxy: Any, name: str) -> Any:
@@ -89,8 +89,8 @@ def dry(allowed: frozenset[str] = READS_CATALOG) -> Iterator[None]:
         return within(unwatched, method) if name in allowed else refuse
 
     # Inside a real render, it starts from the values that that one started from.
-    copies = _Copies(originals.get())
-    with unwatched(), watched_by(watch), holding(_copies, copies), holding(originals, None):
+    copies = _Copies(changes.get())
+    with unwatched(), watched_by(watch), holding(_copies, copies), holding(changes, None):
         yield
 
 

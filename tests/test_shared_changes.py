@@ -1,0 +1,114 @@
+"""Taking back one render's changes to shared lists and mappings, in dbt's own Jinja."""
+
+import copy
+import random
+
+import pytest
+from dbt_common.clients.jinja import get_template
+
+from hodor.dbt.patching import holding
+from hodor.dbt.render.changes import Changes, Shared, changes
+
+CALLS = [
+    *(
+        "graph.names." + call
+        for call in ("append(N)", "extend([N, N] | map('int'))", "insert(1, N)", "pop()")
+    ),
+    *(
+        "graph.names." + call
+        for call in ("pop(0)", "remove(N)", "reverse()", "sort(reverse=true)", "clear()")
+    ),
+    *(
+        "graph.by." + call
+        for call in ("update({N: [N]})", "update([(N, [])], self=[N], method=[])", "clear()")
+    ),
+    *("graph.by." + call for call in ("pop(N)", "pop(N, none)", "popitem()", "setdefault(N, []).append(N)")),
+    "graph.by.setdefault([])",
+]
+
+
+@pytest.fixture
+def graph():
+    return {"names": [3, 1, 2], "by": {1: [1], 2: []}}
+
+
+@pytest.fixture
+def shared(graph):
+    shared = Shared()
+    shared.add([graph])
+    with shared.watched():
+        yield shared
+
+
+def render(call, graph, own=None):
+    """In a loop, where Jinja passes a keyword of its own."""
+    context = {"graph": graph}
+    template = get_template("{% for _ in [1] %}{% set local = [] %}{{ " + call + " }}{% endfor %}", context)
+    with holding(changes, own):
+        try:
+            return template.render(context)
+        except (LookupError, TypeError, ValueError) as error:
+            return repr(error)
+
+
+def unchecked(shared):
+    return Changes(shared, (), lambda values: None)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_calls_do_what_they_would_unwatched_and_are_undone(graph, shared, seed):
+    before, unwatched, own = copy.deepcopy(graph), copy.deepcopy(graph), unchecked(shared)
+    chance = random.Random(seed)
+    for call in chance.choices(CALLS, k=12):
+        call = call.replace("N", str(chance.randrange(4)))
+        assert render(call, graph, own) == render(call, unwatched), call
+        assert repr(graph) == repr(unwatched), call
+    assert own.without_them(graph["names"]) == before["names"]
+    assert graph == unwatched != before
+    own.undo()
+    assert graph == before
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_two_renders_are_undone_in_either_order(graph, shared, order):
+    renders = {"a": unchecked(shared), "b": unchecked(shared)}
+    for name in "abcab":
+        render(f"graph.names.append('{name}'), graph.by.update({name}=1)", graph, renders.get(name))
+    for name in order:
+        renders[name].undo()
+    assert graph == {"names": [3, 1, 2, "c"], "by": {1: [1], 2: [], "c": 1}}
+
+
+def test_what_another_render_replaced_stays(graph, shared):
+    own = unchecked(shared)
+    render("graph.update(last='own')", graph, own)
+    render("graph.update(last='other')", graph)
+    own.undo()
+    assert graph["last"] == "other"
+
+
+def test_a_cache_stays_once_another_render_has_asked_for_it(graph, shared):
+    own = unchecked(shared)
+    render("graph.setdefault('asked', {}).update(own=1), graph.setdefault('unasked', {})", graph, own)
+    render("graph.setdefault('asked', {})", graph)
+    own.undo()
+    assert graph["asked"] == {} and "unasked" not in graph
+
+
+def test_a_refused_change_is_never_applied_and_a_local_list_is_not_checked(graph, shared):
+    def refuse(values):
+        raise ValueError(*values)
+
+    own = Changes(shared, (), refuse)
+    assert render("local.append('prod') or local", graph, own) == "['prod']"
+    assert render("graph.names.append('prod')", graph, own) == "ValueError('prod')"
+    assert graph["names"] == [3, 1, 2]
+
+
+def test_a_private_value_is_undone_whoever_changed_it(shared):
+    results = {"main": "first"}
+    own = Changes(shared, [results], lambda values: None)
+    results.update(main=None, later="second")
+    assert "second" in own.added()
+    own.undo()
+    assert results == {"main": "first"}
