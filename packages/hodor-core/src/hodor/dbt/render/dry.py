@@ -179,7 +179,6 @@ def _get_relation(method: Any, may_query: bool, database: str, schema: str, iden
         return method(database, schema, identifier)
     if not may_query:
         raise WouldQuery
-    try:
-        return method(database, schema, identifier)
-    finally:
-        cache.drop_schema(database, schema)
+    uncached = copy.copy(method.__self__)
+    uncached.cache = type(cache)()
+    return uncached.get_relation(database, schema, identifier)
