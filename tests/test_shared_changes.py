@@ -24,6 +24,9 @@ CALLS = [
     ),
     *("graph.by." + call for call in ("pop(N)", "pop(N, none)", "popitem()", "setdefault(N, []).append(N)")),
     "graph.by.setdefault([])",
+    "dict.update(graph.by, {N: []})",
+    "graph.names.extend([N, 7, N] | reject('in', graph.names))",
+    "graph.by.update([(N, []), (5, [])] | reject('none'), last=[])",
 ]
 
 
@@ -79,20 +82,34 @@ def test_two_renders_are_undone_in_either_order(graph, shared, order):
     assert graph == {"names": [3, 1, 2, "c"], "by": {1: [1], 2: [], "c": 1}}
 
 
-def test_what_another_render_replaced_stays(graph, shared):
+@pytest.mark.parametrize(("first", "second"), [("'own'", "'other'"), ("true", "true")])
+def test_what_another_render_wrote_later_stays(graph, shared, first, second):
     own = unchecked(shared)
-    render("graph.update(last='own')", graph, own)
-    render("graph.update(last='other')", graph)
+    render(f"graph.update(last={first})", graph, own)
+    render(f"graph.update(last={second})", graph)
+    expected = graph["last"]
     own.undo()
-    assert graph["last"] == "other"
+    assert graph["last"] == expected
 
 
-def test_a_cache_stays_once_another_render_has_asked_for_it(graph, shared):
+def test_what_another_render_wrote_earlier_comes_back(graph, shared):
     own = unchecked(shared)
-    render("graph.setdefault('asked', {}).update(own=1), graph.setdefault('unasked', {})", graph, own)
-    render("graph.setdefault('asked', {})", graph)
+    render("graph.update(count=1)", graph)
+    render("graph.update(count=graph.count + 1)", graph, own)
     own.undo()
-    assert graph["asked"] == {} and "unasked" not in graph
+    assert graph["count"] == 1
+
+
+def test_a_cache_that_another_render_asked_for_stays_whole_and_is_not_filled_twice(graph, shared):
+    own, fill = unchecked(shared), "graph.setdefault('asked', []).append('own')"
+    render(f"{fill}, graph.setdefault('unasked', [])", graph, own)
+    render("graph.setdefault('asked', [])", graph)
+    own.undo()
+    assert graph["asked"] == ["own"] and "unasked" not in graph
+    render(fill, graph, own)
+    assert graph["asked"] == ["own"]
+    render(fill, graph, own)
+    assert graph["asked"] == ["own", "own"]
 
 
 def test_a_refused_change_is_never_applied_and_a_local_list_is_not_checked(graph, shared):

@@ -2,7 +2,7 @@
 # Each tells the other through `graph` how far it has come, so the order is the same in every run.
 profile: {threads: 16}
 project:
-  vars: {listed: [first]}
+  vars: {listed: [first], seen: [z]}
 rounds:
   - dbt: build
     files:
@@ -10,7 +10,8 @@ rounds:
       macros/turns.sql: >-
         {% macro reached(step) %}{% do graph.update({step: true}) %}{% endmacro %}
         {% macro wait_for(step) %}{% for _ in range(600) %}{% if step in graph %}{% break %}{% endif %}
-        {% do run_query('select sleep_ms(50)') %}{% endfor %}{% endmacro %}
+        {% do run_query('select sleep_ms(50)') %}{% endfor %}
+        {% if step not in graph %}{% do exceptions.raise_compiler_error('no thread reached ' ~ step) %}{% endif %}{% endmacro %}
         {% macro give_up_deferral(up) %}{% do run_query('drop table if exists ' ~ up) %}{% endmacro %}
   - dbt: build -t ci -s tag:ci
 cases:
@@ -48,6 +49,53 @@ cases:
           {{ config(tags='ci') }} {% if execute %}{{ wait_for('CASE_1') }}{% do graph.CASE.seen.append('other') %}
           {{ reached('CASE_2') }}{{ wait_for('CASE_3') }}{% endif %}
           select '{{ graph.CASE.seen | sort | join(' ') if execute }}' as kept
+  cache_filled_once:
+    2:
+      files:
+        models/CASE_again.sql: >-
+          {{ config(tags='ci') }} {% set up = ref('up') %}{% if execute %}
+          {% if 'CASE' not in graph %}{% do graph.update(CASE={'names': []}) %}{% do graph.CASE.names.append('a') %}
+          {% do graph.CASE.update(kind='b') %}{% endif %}
+          {{ reached('CASE_1') }}{{ wait_for('CASE_2') }}{{ give_up_deferral(up) }}{% endif %}
+          select '{{ graph.CASE.names | join ~ graph.CASE.kind if execute }}' as kept
+        models/CASE.sql: >-
+          {{ config(tags='ci') }} {% if execute %}{{ wait_for('CASE_1') }}{% do graph.CASE.update(other=1) %}
+          {{ reached('CASE_2') }}{% endif %} select 1 as n
+  query_that_is_skipped:
+    2:
+      files:
+        models/CASE_again.sql: >-
+          {{ config(tags='ci') }} {% if execute and 'CASE' not in graph %}
+          {% do graph.update(CASE={'version': run_query('select 1')[0][0]}) %}{% endif %}
+          {% set up = ref('up') %}{% if execute %}{{ reached('CASE_1') }}{{ wait_for('CASE_2') }}
+          {% do run_query('create table ' ~ up.schema ~ '.CASE_copy as select 1 as n') %}{% endif %} select 1 as n
+        models/CASE.sql: >-
+          {{ config(tags='ci') }} {% if execute %}{{ wait_for('CASE_1') }}{% do graph.CASE.update(other=1) %}
+          {{ reached('CASE_2') }}{% endif %} select 1 as n
+  write_with_the_time:
+    2:
+      sql: create table raw.CASE_log (note varchar)
+      files:
+        models/CASE_again.sql: >-
+          {{ config(tags='ci') }} {% if execute %}{% set now = modules.datetime.datetime.now() | string %}
+          {% do run_query("insert into raw.CASE_log select 'once' where '" ~ now ~ "' <> '" ~ local_md5(now) ~ "'") %}{% endif %}
+          {% set up = ref('up') %}{% if execute %}{{ reached('CASE_1') }}{{ wait_for('CASE_2') }}{{ give_up_deferral(up) }}{% endif %}
+          select 1 as n
+        models/CASE.sql: "{{ config(tags='ci') }} {% if execute %}{{ wait_for('CASE_1') }}{{ reached('CASE_2') }}{% endif %} select 1 as n"
+  lazy_filter:
+    2:
+      files:
+        models/CASE.sql: >-
+          {{ config(tags='ci') }} {% set seen = var('seen') %}
+          {% if execute %}{% do seen.extend(['a', 'b', 'a'] | reject('in', seen)) %}{% endif %} select '{{ seen | join }}' as kept
+  unbound_method:
+    1: {files: {models/CASE_victim.sql: select 1 as n}}
+    2:
+      files:
+        macros/CASE.sql: "{% macro CASE_drop() %}{% if execute %}drop table if exists {{ graph.CASE }}{% endif %}{% endmacro %}"
+        models/CASE.sql: >-
+          {{ config(tags='ci', post_hook='{{ CASE_drop() }}') }} {% set victim = ref('CASE_victim') %}
+          {% if execute %}{% do dict.update(graph, CASE=victim | string) %}{% endif %} select 1 as n
   name_that_another_drops:
     1: {files: {models/CASE_victim.sql: select 1 as n}}
     2:

@@ -83,7 +83,11 @@ class Render:
 
     def without_deferral(self) -> str:
         self._changes.undo()
-        with holding(_is_plain, True), replaying(self._answers, self._guard.is_same_write):
+        with (
+            holding(_is_plain, True),
+            holding(changes, self._changes),
+            replaying(self._answers, self._guard.is_same_write, self._was_alone),
+        ):
             return self._template.render()
 
     def check(self, text: str, *, is_result: bool = False) -> None:
@@ -132,6 +136,9 @@ class Render:
             return ask
         return method if name in OFFLINE or name.startswith(_ONLY_ASKS) or not callable(method) else change
 
+    def _was_alone(self) -> bool:
+        return not self._changes.used_by_others
+
     def _check_kept(self, values: list[object]) -> None:
         if not self.followed:
             return
@@ -159,7 +166,7 @@ class Render:
             suppress(WouldQuery, Exception),
             dry(),
             holding(_is_plain, True),
-            replaying(self._answers, is_same, texts.append),
+            replaying(self._answers, is_same, self._was_alone, texts.append),
         ):
             texts.append(self._template.rehearse())
             self._plain = Plain(texts, complete=True)

@@ -19,11 +19,16 @@ class _ListEdit(NamedTuple):
     start: int
     old: list[Any]
     new: list[Any]
+    keys: Collection[object] = ()
+    changed_keys: Collection[object] = ()
 
     def apply(self, target: Any) -> None:
         target[self.start : self.start + len(self.old)] = self.new
 
-    def undo(self, target: Any, keeps: Callable[[object], bool]) -> None:
+    def is_repeated_by(self, other: Edit) -> bool:
+        return (self.old, self.new) == (other.old, other.new)
+
+    def undo(self, target: Any, but: Collection[object]) -> None:
         size = len(self.new)
         for at in chain([self.start], range(len(target) - size, -1, -1)):
             if _common_length(target[at : at + size], self.new) == size:
@@ -38,14 +43,24 @@ class _ListEdit(NamedTuple):
 class _MappingEdit(NamedTuple):
     old: dict[Any, Any]
     new: dict[Any, Any]
+    keys: Collection[object]
+    """Those written, even with the value that they had."""
+
+    @property
+    def changed_keys(self) -> Collection[object]:
+        return self.new.keys()
 
     def apply(self, target: Any) -> None:
         for key, value in self.new.items():
             _put(target, key, value)
 
-    def undo(self, target: Any, keeps: Callable[[object], bool]) -> None:
+    def is_repeated_by(self, other: Edit) -> bool:
+        """Writing an entry twice does no harm."""
+        return False
+
+    def undo(self, target: Any, but: Collection[object]) -> None:
         for key, value in self.new.items():
-            if target.get(key, _ABSENT) is value and not keeps(value):
+            if target.get(key, _ABSENT) is value and key not in but:
                 _put(target, key, self.old[key])
 
     def added(self) -> list[object]:
@@ -78,7 +93,7 @@ def tried(method: Any, args: tuple[Any, ...], call: Callable[..., Any]) -> tuple
         return _ListEdit(len(container), [], tail), result
     if name in ("update", "setdefault"):
         entries, result = after_it(part(args[:1]) if name == "setdefault" else {})
-        return edit_between(part(entries), entries), result
+        return edit_between(part(entries), entries)._replace(keys=list(entries)), result
     whole, result = after_it(copy.copy(container))
     return edit_between(container, whole), result
 
@@ -90,7 +105,7 @@ def edit_between(before: Any, after: Any) -> Edit:
         return _ListEdit(start, before[start : len(before) - end], after[start : len(after) - end])
     new = {key: value for key, value in after.items() if before.get(key, _ABSENT) is not value}
     new |= {key: _ABSENT for key in before if key not in after}
-    return _MappingEdit({key: before.get(key, _ABSENT) for key in new}, new)
+    return _MappingEdit({key: before.get(key, _ABSENT) for key in new}, new, list(new))
 
 
 def containers_in(values: Iterable[object], but: Collection[int] = ()) -> dict[int, Container]:
