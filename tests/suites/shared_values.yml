@@ -72,15 +72,15 @@ cases:
         models/CASE.sql: >-
           {{ config(tags='ci') }} {% if execute %}{{ wait_for('CASE_1') }}{% do graph.CASE.update(other=1) %}
           {{ reached('CASE_2') }}{% endif %} select 1 as n
-  write_with_the_time:
+  query_with_the_time:
     2:
-      sql: create table raw.CASE_log (note varchar)
+      sql: create sequence raw.CASE_counter
       files:
         models/CASE_again.sql: >-
           {{ config(tags='ci') }} {% if execute %}{% set now = modules.datetime.datetime.now() | string %}
-          {% do run_query("insert into raw.CASE_log select 'once' where '" ~ now ~ "' <> '" ~ local_md5(now) ~ "'") %}{% endif %}
+          {% do run_query("select nextval('raw.CASE_counter'), '" ~ now ~ "', '" ~ local_md5(now) ~ "'") %}{% endif %}
           {% set up = ref('up') %}{% if execute %}{{ reached('CASE_1') }}{{ wait_for('CASE_2') }}{{ give_up_deferral(up) }}{% endif %}
-          select 1 as n
+          select nextval('raw.CASE_counter') as n
         models/CASE.sql: "{{ config(tags='ci') }} {% if execute %}{{ wait_for('CASE_1') }}{{ reached('CASE_2') }}{% endif %} select 1 as n"
   lazy_filter:
     2:
