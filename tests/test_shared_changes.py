@@ -10,19 +10,22 @@ from hodor.dbt.patching import holding
 from hodor.dbt.render.changes import Changes, Shared, changes
 
 CALLS = [
-    *(
-        "graph.names." + call
-        for call in ("append(N)", "extend([N, N] | map('int'))", "insert(1, N)", "pop()")
-    ),
-    *(
-        "graph.names." + call
-        for call in ("pop(0)", "remove(N)", "reverse()", "sort(reverse=true)", "clear()")
-    ),
-    *(
-        "graph.by." + call
-        for call in ("update({N: [N]})", "update([(N, [])], self=[N], method=[])", "clear()")
-    ),
-    *("graph.by." + call for call in ("pop(N)", "pop(N, none)", "popitem()", "setdefault(N, []).append(N)")),
+    "graph.names.append(N)",
+    "graph.names.extend([N, N] | map('int'))",
+    "graph.names.insert(1, N)",
+    "graph.names.pop()",
+    "graph.names.pop(0)",
+    "graph.names.remove(N)",
+    "graph.names.reverse()",
+    "graph.names.sort(reverse=true)",
+    "graph.names.clear()",
+    "graph.by.update({N: [N]})",
+    "graph.by.update([(N, [])], self=[N], method=[])",
+    "graph.by.clear()",
+    "graph.by.pop(N)",
+    "graph.by.pop(N, none)",
+    "graph.by.popitem()",
+    "graph.by.setdefault(N, []).append(N)",
     "graph.by.setdefault([])",
     "dict.update(graph.by, {N: []})",
     "graph.names.extend([N, 7, N] | reject('in', graph.names))",

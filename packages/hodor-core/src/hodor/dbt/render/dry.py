@@ -41,13 +41,12 @@ class _Copies:
         if not isinstance(value, list | dict):
             return value
         if id(value) not in self._made:
-            before, copied = self._real.without_them(value) if self._real else value, copy.copy(value)
+            copied = self._real.without_them(value) if self._real else copy.copy(value)
             self._made[id(value)] = (value, copied)
-            copied.clear()
             if isinstance(copied, list):
-                copied.extend([self.of(item) for item in list(before)])
+                copied[:] = [self.of(item) for item in copied]
             else:
-                copied.update({key: self.of(item) for key, item in list(dict(before).items())})
+                copied.update({key: self.of(item) for key, item in copied.items()})
         return self._made[id(value)][1]
 
 
