@@ -91,6 +91,18 @@ class Graph:
     def loaded_at(self) -> Mapping[Relation, LoadedAt]:
         return {}
 
+    def run_hooks(self, relations: Iterable[Relation]) -> str:
+        return ""
+
+    def hooks_naming(self, column: str) -> Iterable[str]:
+        return ()
+
+    def finisher(self, name: str, unique_id: str) -> str:
+        return ""
+
+    def is_error(self, warning: str) -> bool:
+        return False
+
     @cached_property
     def _owners(self) -> dict[Relation, str]:
         return {node.relation: node.unique_id for node in self.nodes() if node.relation}

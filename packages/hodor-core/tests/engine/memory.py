@@ -122,6 +122,7 @@ class Project:
         run.begin_reading(prefetch=True)
         run.start()
         self.decisions = {name: self._one(run, graph.preview(name), name in fails) for name in graph.selected}
+        run.end([])
         run.flush()
         run.close()
         # Builds are ordered by the millisecond.
@@ -177,6 +178,18 @@ class Graph:
 
     def loaded_at(self):
         return {}
+
+    def run_hooks(self, relations):
+        return ""
+
+    def hooks_naming(self, column):
+        return []
+
+    def finisher(self, name, unique_id):
+        return digest(self._models[name][2]) if name in self.selected else ""
+
+    def is_error(self, warning):
+        return False
 
     def with_hooks(self, unique_id, *, table_exists):
         return self.preview(unique_id)

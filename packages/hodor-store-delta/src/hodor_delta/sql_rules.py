@@ -58,5 +58,12 @@ SQL_RULES = SqlRules(
         can_write=False,
     ),
     queries=SqlRules.Queries(scopes="lenient", names_subqueries=False),
-    statements=SqlRules.Statements(rename_moves=True),
+    statements=SqlRules.Statements(
+        rename_moves=True,
+        harmless_settings="""
+            max_file_partition_bytes query_tags spark.databricks.delta.autocompact.*
+            spark.databricks.delta.optimizewrite.* spark.databricks.io.cache.* spark.sql.adaptive.*
+            spark.sql.autobroadcastjointhreshold spark.sql.broadcasttimeout spark.sql.files.maxpartitionbytes
+            spark.sql.shuffle.partitions statement_timeout use_cached_result""",
+    ),
 )

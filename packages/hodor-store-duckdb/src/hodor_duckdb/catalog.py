@@ -39,7 +39,9 @@ class TableEntry(NamedTuple):
     @property
     def annotations(self) -> str:
         columns = [(c.get("comment"), c.get("expression")) for c in self.columns]
-        return token(_without_positions([self.info.get("comment"), self.info.get("constraints"), columns]))
+        # DuckDB lists a foreign key under the table that it points to, too.
+        own = [c for c in self.info.get("constraints", ()) if c.get("fk_type") != "FK_TYPE_PRIMARY_KEY_TABLE"]
+        return token(_without_positions([self.info.get("comment"), own or None, columns]))
 
 
 class _Listed(NamedTuple):
@@ -96,6 +98,21 @@ def look_up(warehouse: Warehouse, relations: Collection[Relation]) -> dict[Relat
             case _:
                 found[relation] = Unknown("several relations have this name but for letter case")
     return found | _tables(warehouse, tables) | _views(warehouse, views)
+
+
+def indexes(warehouse: Warehouse, relations: Collection[Relation]) -> dict[Relation, str]:
+    """A token for each table's indexes, without their names, which dbt changes from build to build."""
+    if not relations:
+        return {}
+    databases = literals({relation.database.lower() for relation in relations})
+    rows = warehouse.query(
+        "select database_name, schema_name, table_name, is_unique, expressions from duckdb_indexes()"
+        f" where lower(database_name) in ({databases}) order by all"
+    )
+    listed: dict[Relation, list[Any]] = {}
+    for row in rows:
+        listed.setdefault(_folded(Relation(*row[:3])), []).append(row[3:])
+    return {r: token(listed[_folded(r)]) if _folded(r) in listed else "" for r in relations}
 
 
 def _folded(relation: Relation) -> Relation:

@@ -47,6 +47,7 @@ class DuckDBProbe:
         impure = {name for name, function in self.functions(generating).items() if function != Function()}
         pure = {r: table for r, table in tables.items() if not table.generating_functions & impure}
         versions = scans.versions(self._warehouse, pure, started)
+        indexes = catalog.indexes(self._warehouse, tables)
         for relation, table in tables.items():
             columns = tuple(Column(name, str(kind)) for name, kind in types[relation])
             rows = versions.get(relation)
@@ -58,7 +59,11 @@ class DuckDBProbe:
                 states[relation] = Unknown(f"it cannot be read ({first_line(rows)})", columns)
             else:
                 states[relation] = Table(
-                    version=rows[0][0], columns=columns, by_content=True, annotations=table.annotations
+                    version=rows[0][0],
+                    columns=columns,
+                    by_content=True,
+                    annotations=table.annotations,
+                    indexes=indexes[relation],
                 )
         return states
 

@@ -50,5 +50,20 @@ SQL_RULES = SqlRules(
         folds_calls=True,
         invisible_spaces=True,
     ),
-    statements=SqlRules.Statements(function_body_after="as", pragmas=True),
+    statements=SqlRules.Statements(
+        function_body_after="as",
+        pragmas=True,
+        harmless_settings="""
+            allocator_* checkpoint_threshold disable_checkpoint_on_shutdown disable_object_cache
+            disable_print_progress_bar disable_profil* disable_progress_bar enable_checkpoint_on_shutdown
+            enable_external_file_cache enable_http_metadata_cache enable_logging enable_object_cache
+            enable_print_progress_bar enable_profil* enable_progress_bar* explain_output external_threads
+            force_compression http_keep_alive http_retries http_retry_* http_timeout log_query_path logging_*
+            max_memory max_temp_directory_size memory_limit parquet_metadata_cache partitioned_write_*
+            prefer_range_joins preserve_insertion_order profile_output profiling_* progress_bar_time
+            streaming_buffer_size temp_directory threads wal_autocheckpoint worker_threads""",
+        session_settings="""
+            calendar file_search_path ieee_floating_point_ops integer_division
+            scalar_subquery_error_on_multiple_rows schema search_path timezone""",
+    ),
 )

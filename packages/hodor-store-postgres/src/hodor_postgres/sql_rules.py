@@ -39,6 +39,19 @@ SQL_RULES = SqlRules(
             unnest""",
         column_pickers="",
     ),
-    queries=SqlRules.Queries(scopes="standard", paths="none", variables=False, folds_calls=True),
-    statements=SqlRules.Statements(function_body_after="", only=True, writes_through_views=True),
+    queries=SqlRules.Queries(
+        scopes="standard", paths="none", variables=False, folds_calls=True, binds_views=True
+    ),
+    statements=SqlRules.Statements(
+        function_body_after="",
+        only=True,
+        writes_through_views=True,
+        harmless_settings="""
+            application_name client_min_messages cpu_* deadlock_timeout default_statistics_target
+            effective_cache_size effective_io_concurrency enable_* from_collapse_limit geqo*
+            hash_mem_multiplier idle_in_transaction_session_timeout jit* join_collapse_limit
+            lock_timeout log_* maintenance_work_mem max_parallel_* min_parallel_* parallel_*
+            plan_cache_mode random_page_cost seq_page_cost statement_timeout synchronous_commit
+            temp_buffers temp_file_limit transaction_timeout work_mem""",
+    ),
 )

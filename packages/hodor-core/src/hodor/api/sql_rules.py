@@ -135,6 +135,8 @@ class SqlRules:
         """`COUNT(*)` and `count(*)` give their column the same name."""
         invisible_spaces: bool = False
         """A zero-width space or a byte order mark parts two words."""
+        binds_views: bool = False
+        """A view keeps the functions that its names meant when it was made, and the time of `'now'`."""
 
     @dataclass(frozen=True, kw_only=True)
     class Statements:
@@ -148,6 +150,10 @@ class SqlRules:
         """`rename to a` may put the table in the current schema."""
         writes_through_views: bool = False
         """A write to a view lands in its table, unless the view is `with a as (...) table a`."""
+        harmless_settings: Words = ""
+        """Those that change no result. `a*` is any name that starts so."""
+        session_settings: Words | None = None
+        """If given, a SET of any other holds for every session, unless it says SESSION or LOCAL."""
 
     dialect: str
     """sqlglot's name for the warehouse's SQL, as in `Probe.dialect`."""

@@ -48,7 +48,9 @@ class Table:
     annotations: str = ""
     """A token for comments and constraints. A change rebuilds this relation's node, not its readers."""
     grants: str = ""
-    """A token for privileges, compared like `annotations` when the node has a `grants` config."""
+    """A token for privileges, compared like `annotations`."""
+    indexes: str = ""
+    """The same for indexes."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -9,8 +9,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hodor.api.protocols import Store
-from hodor.api.values import HodorError, Invocation, Scope
+from hodor.api.values import HodorError, Invocation, Record, Scope
 from hodor.cli.entries import Entry
+from hodor.state.codec import AMEND
 
 _DAY_MS = 86_400_000
 _MOST_RUNS = 1_000_000
@@ -81,7 +82,7 @@ class Archive:
         return found[0]
 
     def entries(self, run: Invocation) -> Iterator[Entry]:
-        return map(Entry.of, self._store.history(self.scope, run.first_ms, invocation_id=run.invocation_id))
+        return _decisions(self._store.history(self.scope, run.first_ms, invocation_id=run.invocation_id))
 
     def recent(self) -> Iterator[Entry]:
         """The records of as many recent runs as are cheap to read, oldest first."""
@@ -90,7 +91,7 @@ class Archive:
             count, since_ms = count + run.records, run.first_ms
             if count > _RECORDS_PER_QUERY:
                 break
-        return map(Entry.of, self._store.history(self.scope, since_ms))
+        return _decisions(self._store.history(self.scope, since_ms))
 
     def window(self, runs: Sequence[Invocation]) -> Iterator[Entry]:
         """The records of some runs, each node's oldest first. Many are read a few nodes at a time."""
@@ -101,7 +102,7 @@ class Archive:
             for record in self._store.history(self.scope, since_ms, unique_ids=unique_ids):
                 if record.invocation_id in unread:
                     unread[record.invocation_id] -= 1
-                    yield Entry.of(record)
+                    yield from _decisions([record])
 
         if total <= _RECORDS_PER_QUERY:
             yield from read(None) if runs else ()
@@ -147,9 +148,13 @@ class Archive:
             by_node[one.unique_id].append(one)
         found: dict[Wanted, Entry] = {}
         for unique_ids in _batches(list(by_node)):
-            for entry in map(Entry.of, self._store.history(self.scope, since_ms, unique_ids=unique_ids)):
+            for entry in _decisions(self._store.history(self.scope, since_ms, unique_ids=unique_ids)):
                 found |= {one: entry for one in by_node[entry.unique_id] if one.admits(entry)}
         return found
+
+
+def _decisions(records: Iterable[Record]) -> Iterator[Entry]:
+    return (Entry.of(record) for record in records if record.action != AMEND)
 
 
 def _batches(names: Sequence[str], size: int = _IDS_PER_QUERY) -> Iterator[Sequence[str]]:

@@ -6,11 +6,11 @@ import re
 from dataclasses import dataclass
 
 from hodor.api.values import Record
-from hodor.model.causes import Why
+from hodor.model.causes import Reason, Why
 from hodor.model.decision import SUCCESSFUL
 from hodor.model.kind import Kind, kind_named
 from hodor.model.notes import Notes
-from hodor.state.codec import read_notes
+from hodor.state.codec import AMEND, read_notes
 
 _TEXT_FIELDS = [index for index, name in enumerate(Record._fields[:13]) if not name.endswith("_ms")]
 _LONGEST_BUILD_SECONDS = 366 * 86_400
@@ -27,6 +27,11 @@ class Entry:
         if None in record[:13]:
             blanks = {Record._fields[index]: "" for index in _TEXT_FIELDS if record[index] is None}
             record = record._replace(recorded_at_ms=record.recorded_at_ms or 0, **blanks)  # type: ignore[arg-type]
+        if record.action == AMEND:
+            # It stands for the record that it repeats.
+            was_reused = (record.decision, record.mode) == ("reuse", "on")
+            action = "clone" if record.reason == Reason.CLONED else "reuse" if was_reused else "build"
+            record = record._replace(action=action)
         if record.action == "reuse" and record.built_at_ms is not None:
             # It carries a trace over from another release, and so is stored as a build would be.
             record = record._replace(status="reused")

@@ -7,9 +7,21 @@ from collections.abc import Collection
 from hodor.cli.entries import Entry, name_of
 from hodor.model.causes import Reason, Why
 
-_HOOKS = (Why.HOOK_OPAQUE, Why.HOOK_WRITES_ANYTHING, Why.HOOK_WRITES_INPUT, Why.HOOK_WRITES_AGAIN)
+_HOOKS = (
+    Why.HOOK_OPAQUE,
+    Why.HOOK_WRITES_ANYTHING,
+    Why.HOOK_WRITES_INPUT,
+    Why.HOOK_WRITES_AGAIN,
+    Why.PRODUCT_UNKNOWN,
+)
 _PARTICULAR_FIXES = {
     **{why.name: "Move that hook's work into a model of its own, or into on-run-start." for why in _HOOKS},
+    Why.HOOK_SETS.name: "Move it to the profile or on-run-start, or set state.execute_hooks_on_any_reuse.",
+    **dict.fromkeys(
+        (Why.HOOK_NEEDS_NEW_TABLE.name, Why.HOOK_RUNS_ONCE.name), "Give that statement an `if not exists`."
+    ),
+    Why.UNDONE.name: "Find what else writes it, or set state.execute_hooks_on_any_reuse.",
+    Why.STAMP_IN_RUN_HOOK.name: "None needed if the hook counts on a fresh stamp.",
     Why.UNKNOWN_SQL.name: (
         "Rewrite the part that cannot be analysed, or move it into a small model of its own."
     ),

@@ -26,6 +26,7 @@ _PARSERS: dict[str, Callable[[object], object]] = {
     "shadow_check": lambda value: parsing.keyword(value, "auto", "on", "off"),
     "tune_dbt": parsing.boolean,
     "clone_depth": lambda value: parsing.keyword(value, "auto", "deep", "shallow"),
+    "lag_tolerance": parsing.duration_seconds,
     "allow_clones": parsing.boolean,
     "defer_to_target": parsing.label,
 }
@@ -52,6 +53,8 @@ class Settings:
     shadow_check: str = "auto"
     tune_dbt: bool = True
     clone_depth: str = "auto"
+    lag_tolerance: float | None = None
+    """In place of every node's own."""
     allow_clones: bool | None = None
     defer_to_target: str = "prod"
 
@@ -98,8 +101,11 @@ def read_settings(
                 values[name] = _PARSERS[name](found.value)
             given[name] = found
         except ValueError as forms:
+            # The nodes' own lags would hold back data that the user may have wanted at once.
+            is_lag = name == "lag_tolerance"
+            values |= {name: 0} if is_lag else {}
             problems.append(
                 f"{_PREFIX}{name} is {parsing.shown_setting(found.value)} (from {found.origin}); use {forms}."
-                " Using the default."
+                f" Using {'0s' if is_lag else 'the default'}."
             )
     return Settings(**values, given=given, problems=tuple(problems))

@@ -20,7 +20,7 @@ Names = Mapping[str, str]
 REQUIRED: Names = {
     "dbt.task.runnable:GraphRunnableTask": "run _flattened_nodes job_queue",
     "dbt.task.run:RunTask": "defer_to_manifest populate_adapter_cache before_run execute_nodes get_runner"
-    " after_run get_result get_hooks_by_type _cancel_connections",
+    " after_run get_result get_hooks_by_type get_hook_sql _cancel_connections",
     "dbt.task.run:ModelRunner": "safe_run compile execute after_execute describe_node"
     " _should_create_latest_version_pointer _materialize_latest_version_pointer",
     "dbt.task.test:TestRunner": "execute_data_test execute_unit_test",
@@ -40,6 +40,9 @@ REQUIRED: Names = {
     "dbt_common.clients.jinja:MacroFuzzEnvironment": "call",
     "dbt_common.contracts.config.base:BaseConfig": "_extra",
     "dbt_common.events.logger:_Logger": "filter",
+    "dbt_common.events.event_manager:EventManager": "fire_event warn_error warn_error_options"
+    " require_warn_or_error_handling",
+    "dbt.clients.jinja:MacroGenerator": "__call__ macro context",
 }
 
 # Without one of these, only its feature is left out.

@@ -40,7 +40,9 @@ def open_run(task: Any, installation: Installation, settings: Settings, *, read_
             probe=installation.probe,
             open_store=lambda: installation.store(read_only=read_only),
             open_base_store=installation.base_store,
-            make_graph=lambda names: ManifestGraph(task, adapter, names, run_values, run.warn),
+            make_graph=lambda names: ManifestGraph(
+                task, adapter, names, run_values, run.warn, settings.lag_tolerance
+            ),
             release_connection=warehouse.release,
             interrupt_queries=warehouse.interrupt,
             abandon_thread=warehouse.abandon,

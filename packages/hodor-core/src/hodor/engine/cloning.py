@@ -111,6 +111,7 @@ class Cloning:
         keys = keys_of(self._context, now) if candidates else Keys()
         if node.kind.is_check:
             same = (it for it in candidates if it.keys.fingerprint == keys.fingerprint and it.test_result)
+            same = (it for it in same if not self._why_unlike(it, now))
             return Offer(next(same, None) if keys.fingerprint and not node.relation else None)
         if not candidates:
             return Offer(why_not=f"{self._base.name} has no usable build of it")
@@ -121,6 +122,7 @@ class Cloning:
         for offer in sorted(offers, key=lambda offer: offer.behind):
             if offer.source and not (why := self._why_not_intact(offer.source, node)):
                 why = why_not_like_a_build(self._context, node, starts_from_it=False)
+                why = why or self._why_unlike(offer.source, now)
                 return Offer(why_not=why) if why else offer
         return Offer(why_not=why)
 
@@ -169,9 +171,23 @@ class Cloning:
             return Offer(source, behind=True)
         return Offer(why_not=f"{name}'s table was built from other data")
 
+    def _why_unlike(self, source: Trace, now: Observation) -> str:
+        """What only its build showed."""
+        around, node = source.around, now.node
+        if self._observer.promoted(around):
+            return "this run makes an error of a warning that its build gives"
+        if around.sent or (around.answers and node.config.answer(around.answers) != around.answers):
+            return f"a macro of yours reads other things here than in {source.target}"
+        if now.caveats.run_hooks not in ("", around.stamps_cleared_by) or now.caveats.prompt:
+            return "a hook may use its stamps"
+        return ""
+
     def _has_the_inputs_of(self, source: Trace, now: Observation) -> bool:
         """Whether its table lags behind the very inputs that this target has, or copies of them."""
-        return all(
+        had = {found.shape for found in source.inputs.values() if found.shape}
+        has_their_columns = not had or had == {found.shape for found in now.inputs.values() if found.shape}
+        may_wait = has_their_columns and not (source.around.suspect or source.around.timed_by_run_hook)
+        return may_wait and all(
             name in source.inputs or (found.relation and self._is_copy(found.relation, source.target))
             for name, found in now.inputs.items()
             if found.kind == "data"

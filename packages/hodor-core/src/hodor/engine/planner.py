@@ -9,8 +9,8 @@ from hodor.api.values import Relation
 from hodor.engine.run import Run
 from hodor.model.causes import Reason
 from hodor.model.decision import Decision
+from hodor.model.effects import Effects
 from hodor.model.node import Node
-from hodor.model.observation import Effects
 from hodor.observe.effects import effects_of
 from hodor.state.codec import read_notes
 

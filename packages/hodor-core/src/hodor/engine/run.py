@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from hodor.api.protocols import SupportsFunctions
@@ -16,8 +16,8 @@ from hodor.engine.steps import Steps
 from hodor.engine.tally import Tally
 from hodor.model.causes import Cause, Why
 from hodor.model.decision import SUCCESSFUL, Decision, Outcome
+from hodor.model.effects import Effects
 from hodor.model.node import Node
-from hodor.model.observation import Effects
 from hodor.model.trace import Trace
 from hodor.observe.context import Context
 from hodor.observe.effects import apply_effects, effects_of
@@ -93,20 +93,22 @@ class Run:
             return self._startup.ask(lambda: probe.functions(list(names)))
         return {}
 
-    def start(self) -> None:
-        """Wait for the records and the warehouse's first answer."""
+    def start(self, start_hooks: Iterable[tuple[str, ...]] = ()) -> None:
+        """Wait for the records and the warehouse's first answer. `start_hooks` is what each of those sent."""
         if self._started:
             return
         self._started = True
         if self.history() is None:
             return
         assert self._startup.store is not None
-        self._recorder = Recorder(self._startup.store, self._startup.store_worker, self._write_failed)
+        recorder = self._recorder = Recorder(
+            self._startup.store, self._startup.store_worker, self._write_failed
+        )
         if self._setup.probe:
             self.blind = Cause(Why.NO_WAREHOUSE)
             self._steps = self.guard(
                 "read the warehouse, so everything builds",
-                lambda: Steps(self._startup.context(), self._setup, self._records),
+                lambda: Steps(self._startup.context(start_hooks), self._setup, self._records, recorder.add),
                 None,
             )
 
@@ -192,6 +194,13 @@ class Run:
             steps.context.history.add(record)
         if record and self._recorder:
             self._recorder.add(record)
+        if steps:
+            self.guard("amend a record", lambda: steps.amendments.after_node(decision, outcome), None)
+
+    def end(self, end_hooks: Sequence[Sequence[str]]) -> None:
+        """dbt has run its `on-run-end` hooks, each of which sent these statements."""
+        if (steps := self._steps) and not self.cancelled:
+            self.guard("look at what the run hooks did", lambda: steps.amendments.after_run(end_hooks), None)
 
     def cancel(self) -> None:
         """dbt is cancelling its queries, hodor's among them. Nobody should wait for an answer now."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
@@ -97,7 +97,7 @@ class Startup:
         """One call of the probe, within the time limit."""
         return self._probe_workers.call(call, "ask")
 
-    def context(self) -> Context:
+    def context(self, start_hooks: Iterable[tuple[str, ...]]) -> Context:
         setup = self._setup
         probe, settings = setup.probe, setup.settings
         assert probe is not None and self._looking is not None
@@ -117,6 +117,8 @@ class Startup:
             clock=Clock(environment, setup.invocation_id, setup.started_at),
             base=settings.defer_to_target,
             takes_clones=settings.asks_for_clones(setup.scope.target) and can_clone,
+            lifts_lags=settings.lag_tolerance == 0,
+            start_hooks=tuple(start_hooks),
         )
         _prefetch_undeclared(context, context.history.own_records(), graph.selected)
         return context

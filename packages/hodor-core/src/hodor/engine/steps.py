@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from hodor.api.values import Record
+from hodor.engine.amendments import Amendments, held_by
 from hodor.engine.cloning import Cloning
 from hodor.engine.records import Records
 from hodor.engine.shadow import ShadowCheck
@@ -13,7 +16,7 @@ from hodor.model.decision import Decision, Outcome
 from hodor.model.node import Node
 from hodor.model.notes import Verdict
 from hodor.observe.context import Context
-from hodor.observe.effects import apply_effects
+from hodor.observe.effects import apply_effects, effects_of
 from hodor.observe.observer import Observer
 from hodor.observe.upgrade import carried_over
 from hodor.rules.decide import decide
@@ -22,15 +25,25 @@ from hodor.rules.decide import decide
 class Steps:
     """Any method may raise: `Run` is the boundary."""
 
-    def __init__(self, context: Context, setup: Setup, records: Records) -> None:
+    def __init__(
+        self, context: Context, setup: Setup, records: Records, write: Callable[[Record], None]
+    ) -> None:
         self.context, self._records, self._scrub = context, records, setup.scrub
         self._observer = Observer(context)
         self._tracer = Tracer(context, self._observer, setup.scope.target)
         self.cloning = Cloning(context, self._observer, setup.settings, setup.scope.target)
+        self.amendments = Amendments(context, self._observer.lags, write)
         is_shadow = setup.settings.mode == "shadow"
         self.shadow = ShadowCheck(context, setup.settings.shadow_check) if is_shadow else None
 
     def decide(self, node: Node) -> Decision:
+        decision = self._decide(node)
+        assert decision.now is not None
+        self._observer.lags.decided(node.key, held_by(decision))
+        self.context.shared_settings.update(decision.now.effects.shared_settings)
+        return decision
+
+    def _decide(self, node: Node) -> Decision:
         history = self.context.history
         last = history.last(node.key)
         if last and node.kind.is_check and last.test_result is None:
@@ -54,6 +67,8 @@ class Steps:
         assert decision.now is not None
         if decision.action != "reuse" or node.policy.execute_hooks_on_any_reuse:
             apply_effects(context, decision.now.effects)
+        if outcome.sent:
+            apply_effects(context, effects_of(context, outcome.sent, node.relation, sent=True))
         if node.method.writes_anything:
             context.catalog.written(None)
         for relation in node.method.also_writes:

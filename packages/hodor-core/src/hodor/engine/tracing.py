@@ -5,6 +5,7 @@ from __future__ import annotations
 import uuid
 
 from hodor.api.values import RelationState, Table
+from hodor.model.around import Around
 from hodor.model.causes import Why
 from hodor.model.decision import Decision, Outcome
 from hodor.model.notes import Notes
@@ -13,7 +14,9 @@ from hodor.model.trace import BEHIND, Keys, Past, Trace
 from hodor.observe.context import Context
 from hodor.observe.inputs import built_identity
 from hodor.observe.keys import keys_of
-from hodor.observe.observer import Observer, output_of
+from hodor.observe.observer import Observer
+from hodor.observe.outputs import absent_columns, output_of
+from hodor.observe.overrides import beyond_the_build
 from hodor.rules.changes import compare
 from hodor.rules.past import past_after
 
@@ -46,9 +49,12 @@ class Tracer:
         node, now, last = decision.node, decision.now, decision.last
         assert now is not None
         source = decision.basis if decision.action == "clone" else None
-        past = past_after(now, None if decision.pre_cloned_from else last, after, fresh=uuid.uuid4().hex[:8])
+        around = self._around(decision, outcome, after)
+        before = None if decision.pre_cloned_from else last
+        past = past_after(now, before, after, around.products, fresh=uuid.uuid4().hex[:8])
         was_distrusted = bool(last and last.past.distrusted and not compare(now, last).edit)
-        inputs, keys = self._inputs(decision, now), keys_of(self._context, now)
+        as_built = now._replace(around=now.around._replace(answers=around.answers))
+        inputs, keys = self._inputs(decision, now), keys_of(self._context, as_built)
         if source:
             # The source was checked to be at its recorded version.
             origin = built_identity(source, after) if isinstance(after, Table) else ""
@@ -76,10 +82,28 @@ class Tracer:
             fresh_as_of_ms=source.fresh_as_of_ms if source else now.at_ms,
             keys=keys._replace(branches=self._branches(now, last, past)),
             analyses=now.analyses,
+            around=around,
             unrendered_hash=node.text.unrendered_hash(),
             config_digests=now.config_digests(),
             test_result=outcome.test_result,
             is_clone=bool(source),
+        )
+
+    def _around(self, decision: Decision, outcome: Outcome, after: RelationState | None) -> Around:
+        node, now = decision.node, decision.now
+        assert now is not None
+        source = decision.basis.around if decision.action == "clone" and decision.basis else Around(alerts=())
+        earlier = decision.last.around if decision.last else source
+        asked = outcome.asked.union(source.answers)
+        return Around(
+            alerts=None if source.alerts is None else outcome.alerts,
+            absent_columns=absent_columns(node, after),
+            answers=node.config.answer(asked) if asked else {},
+            sent=beyond_the_build(self._context, outcome.sent, node.relation),
+            products=self._observer.products.versions(now.effects),
+            # These stand until the run hooks show otherwise, which an interrupted run never gets to.
+            stamps_cleared_by=earlier.stamps_cleared_by,
+            timed_by_run_hook=earlier.timed_by_run_hook,
         )
 
     def renewed(self, decision: Decision, notes: Notes) -> Trace | None:

@@ -60,6 +60,10 @@ class Why(Enum):
     EPHEMERAL_IN_VIEW = Reason.CODE_CHANGED, "an ephemeral model that it reads changed"
     NEW_CONFIG = Reason.CONFIG_CHANGED, "{blame} changed"
     NEW_SPELLING = Reason.CONFIG_CHANGED, "the letter case of its name changed"
+    NEW_ABSENCE = Reason.CONFIG_CHANGED, "the described columns that it lacks changed"
+    WARNING_IS_ERROR = Reason.CONFIG_CHANGED, "this run makes an error of its warning {blame}"
+    NEW_FINISHER = Reason.CONFIG_CHANGED, "what {blame} gave it after its build may have changed"
+    UNDONE = Reason.TARGET_MODIFIED, "what its hooks did to {blame} was changed or undone"
     MODIFIED = Reason.TARGET_MODIFIED, "its relation was changed after its last recorded build"
     MODIFIED_AROUND = Reason.TARGET_MODIFIED, "its {0} were changed after its last recorded build"
     UNREADABLE_NOW = Reason.TARGET_UNREADABLE, "its relation could not be read: {0}"
@@ -75,6 +79,8 @@ class Why(Enum):
     HOOK_OPAQUE = Reason.UNKNOWN_UPSTREAM, "{0}"
     HOOK_WRITES_ANYTHING = Reason.UNKNOWN_UPSTREAM, "a hook runs a statement that may write anything"
     HOOK_WRITES_INPUT = Reason.UNKNOWN_UPSTREAM, "a hook writes its input {0}"
+    HOOK_SETS = Reason.UNKNOWN_UPSTREAM, "a hook sets or loads something for other sessions too"
+    PRODUCT_UNKNOWN = Reason.UNKNOWN_UPSTREAM, "a hook changes {blame}, which has no version"
     NEW_CODE_UPSTREAM = Reason.UPSTREAM_CODE_CHANGED, "code changed in or before {blame}"
     NEW_EPHEMERAL = Reason.UPSTREAM_CODE_CHANGED, "an ephemeral model that it reads changed"
     NOT_SETTLED = Reason.NOT_SETTLED, "running it again may change it, as no build has yet left it as it was"
@@ -82,10 +88,16 @@ class Why(Enum):
         Reason.NOT_SETTLED,
         "its hooks write it, and would do so a second time on a reuse (execute_hooks_on_any_reuse)",
     )
+    HOOK_NEEDS_NEW_TABLE = (
+        Reason.NOT_SETTLED,
+        "a hook can run only on a new table, and would run on a reuse (execute_hooks_on_any_reuse)",
+    )
+    HOOK_RUNS_ONCE = Reason.NOT_SETTLED, "a hook would fail, or make a second object, if it ran again"
     NEW_DATA = Reason.NEW_UPSTREAM_DATA, "{blame} changed"
     VOLATILE = Reason.VOLATILE_SQL, "it depends on {blame}, which changes by itself"
-    RUN_VALUE = Reason.VOLATILE_SQL, "its definition holds {blame}"
+    RUN_VALUE = Reason.VOLATILE_SQL, "its definition or a hook holds {blame}"
     RUN_VALUE_POSSIBLE = Reason.VOLATILE_SQL, "it holds a run value, and its SQL cannot be analysed ({0})"
+    STAMP_IN_RUN_HOOK = Reason.VOLATILE_SQL, "a run hook uses its stamps, or has not yet been seen not to"
     DISTRUSTED = Reason.SHADOW_MISMATCH, "a shadow build changed it although nothing known had changed"
     NO_WAREHOUSE = Reason.HODOR_ERROR, "the warehouse could not be read"
     ERROR = Reason.HODOR_ERROR, "{0}"
@@ -94,6 +106,7 @@ class Why(Enum):
     REPLAYED = Reason.NO_NEW_DATA, "replayed from {0}"
     WAITING = Reason.WAITING_FOR_ALL_UPSTREAMS, "{blame} changed, but not yet {awaited}"
     WITHIN_LAG = Reason.WITHIN_LAG_TOLERANCE, "{blame} changed, but its lag of {lag} runs for another {left}"
+    WAITS_WITH = Reason.WITHIN_LAG_TOLERANCE, "{blame} changed, but it waits with {awaited}"
     CLONED = Reason.CLONED, "cloned from {0}"
     CLONED_BEHIND = Reason.CLONED, "cloned from {0} (within its lag)"
 

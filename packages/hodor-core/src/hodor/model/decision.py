@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
+from hodor.model.around import Alert
 from hodor.model.causes import Cause, Reason
 from hodor.model.frozen import Frozen
 from hodor.model.node import Node
@@ -44,6 +45,11 @@ class Outcome(Frozen, frozen=True):
     status: str
     seconds: float
     test_result: TestResult | None = None
+    alerts: tuple[Alert, ...] = ()
+    asked: frozenset[str] = frozenset()
+    """What overriding macros read."""
+    sent: tuple[str, ...] = ()
+    """What they sent."""
 
     @property
     def succeeded(self) -> bool:

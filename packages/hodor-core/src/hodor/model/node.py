@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from hodor.api.values import Relation
 from hodor.model.frozen import Frozen
+from hodor.model.hashing import digest
 from hodor.model.kind import Kind
 from hodor.model.policy import Policy
 
@@ -77,6 +78,10 @@ class Config(Frozen, frozen=True):
     checked_columns: tuple[str, ...] = ()
     """A snapshot's `check_cols`, which only its second build looks at."""
     strategy: Strategy = "other"
+    described_columns: tuple[tuple[str, bool], ...] = ()
+    """Those whose descriptions dbt persists, and whether each is quoted."""
+    answer: Callable[[Collection[str]], Mapping[str, str]] = lambda questions: {}
+    """A hash of the present value of each thing that an overriding macro has read."""
 
 
 class Node(Frozen, frozen=True):
@@ -105,6 +110,10 @@ class Node(Frozen, frozen=True):
     text: Text = Text()
     hooks: Hooks = Hooks()
     config: Config = Config()
+
+    def template_hash(self) -> str:
+        """Equal whichever way `is_incremental()` went."""
+        return digest(self.text.unrendered_hash(), self.text.variables_hash(), self.text.ephemerals_hash)
 
     @property
     def parent_ids(self) -> tuple[str, ...]:
@@ -149,3 +158,15 @@ class Graph(Protocol):
         """The same with only its hooks rendered."""
 
     def loaded_at(self) -> Mapping[Relation, LoadedAt]: ...
+
+    def run_hooks(self, relations: Iterable[Relation]) -> str:
+        """A hash of the run hooks, and of what could steer them towards these. Empty if there are none."""
+
+    def hooks_naming(self, column: str) -> Iterable[str]:
+        """The nodes, and `RUN_HOOKS`, whose hooks or the project's macros behind them hold the word."""
+
+    def finisher(self, name: str, unique_id: str) -> str:
+        """A hash of all that decides what `RUN_HOOKS`, or a node's hooks, give this node in this run."""
+
+    def is_error(self, warning: str) -> bool:
+        """Whether this run makes an error of dbt's warnings of that name."""

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from hodor.api.values import Relation
 from hodor.model.causes import Cause
+from hodor.model.effects import Effects
 from hodor.model.frozen import Frozen
 from hodor.model.node import Node
 from hodor.model.query import Query, Statement
@@ -58,6 +59,9 @@ class Input(Frozen, frozen=True):
     all_columns: bool = False
     """A new column could change the view that reads it."""
 
+    shape: str = ""
+    """A hash of its columns, as no lag may hold back a change of them. A trace keeps this."""
+
 
 class Output(Frozen, frozen=True):
     """The node's own relation."""
@@ -69,6 +73,11 @@ class Output(Frozen, frozen=True):
     grants: str = ""
     view_columns: str = ""
     write_mark: str = ""
+    indexes: str = ""
+
+    @property
+    def all_annotations(self) -> tuple[str, str, str]:
+        return self.annotations, self.grants, self.indexes
 
 
 class Analyses(Frozen, frozen=True):
@@ -82,21 +91,6 @@ class Analyses(Frozen, frozen=True):
         return [*filter(None, [own]), *self.queries.values(), *statements]
 
 
-class Effects(Frozen, frozen=True):
-    """What statements other than a node's query do."""
-
-    unknown: bool = False
-    """They may have changed anything."""
-    session: bool = False
-    defines: frozenset[str] = frozenset()
-    """The functions that they create."""
-    writes: frozenset[Relation] = frozenset()
-    annotates: frozenset[Relation] = frozenset()
-    feeding: tuple[Query, ...] = ()
-    """What the statements read that write the node's own relation, or set up its session."""
-    scripts: Mapping[str, tuple[Statement, ...]] = {}
-
-
 class Caveats(Frozen, frozen=True):
     """How a build could differ from the last although code and inputs are the same."""
 
@@ -107,6 +101,26 @@ class Caveats(Frozen, frozen=True):
     ignores_volatility: bool = False
     idempotent: bool = True
     """Its shape shows that a second build changes nothing."""
+    stamped: frozenset[tuple[Relation, str]] = frozenset()
+    """Each column that its stamps reach, here and downstream."""
+    run_hooks: str = ""
+    """A hash of the run hooks, if they could depend on those."""
+    prompt: bool = False
+    """A hook depends on the time of its build, so no lag may hold it."""
+
+
+class Surroundings(Frozen, frozen=True):
+    """The present values of what the last trace has `around` it."""
+
+    products: Mapping[str, str | None] = {}
+    answers: Mapping[str, str] = {}
+    finishers: Mapping[str, str] = {}
+    absent_columns: tuple[str, ...] = ()
+    promoted: tuple[str, ...] = ()
+    """The last build's warnings that this run makes errors."""
+    behind: Mapping[str, str] = {}
+    """For a test, each input that lags, with the table that is held back and what holds it."""
+    tests_wait: bool = True
 
 
 class Provenance(Frozen, frozen=True):
@@ -126,6 +140,7 @@ class Observation(Frozen, frozen=True):
     output: Output | None = None
     caveats: Caveats = Caveats()
     effects: Effects = Effects()
+    around: Surroundings = Surroundings()
     provenance: Provenance | None = None
     """None if an input is unknown."""
     analyses: Analyses = Analyses()

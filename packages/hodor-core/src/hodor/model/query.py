@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from hodor.model.lineage import Lineage
 
-ANALYSIS_VERSION = 1
+ANALYSIS_VERSION = 2
 """Raise this whenever the same text could give other facts. Each text is then analysed again.
 
 Equal shapes count as equal code across releases. So if two texts that shared a shape prove to differ,
@@ -49,6 +49,8 @@ class Volatile(Struct, frozen=True, omit_defaults=True):
     """The output columns that it fills, in lower case."""
     as_date: bool = False
     """One of those columns holds it as a date, even if it is not `daily`."""
+    literal: bool = False
+    """A string such as `'now'`, which is read when its statement is."""
 
 
 class Query(Struct, frozen=True, omit_defaults=True):
@@ -74,6 +76,16 @@ class Query(Struct, frozen=True, omit_defaults=True):
     lineage: Lineage = Lineage()
 
 
+Again = Literal["differs", "same", "resets", "appends", "once"]
+"""What a statement does when it runs a second time. `differs` may change its target further. `resets` gives
+its target a state that owes nothing to the one before. `once` fails, or makes a second object."""
+
+Part = Literal["", "whole", "grants", "upkeep", "harmless", "lasting", "extension"]
+"""What a statement is about. A write that creates, alters or drops is of the `whole` relation. `upkeep`
+leaves nothing that a query could see. A `harmless` setting changes no result, and a `lasting` one, like an
+`extension`, outlives its session."""
+
+
 class Statement(Struct, frozen=True, omit_defaults=True):
     """The analysis of one statement of a hook or header."""
 
@@ -89,6 +101,12 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     volatile: tuple[Volatile, ...] = ()
     is_query: bool = False
     """Its effect is `unknown` as it cannot be parsed, but only a function that it calls could write."""
+    again: Again = "differs"
+    part: Part = ""
+    subject: str = ""
+    """The name of the index or constraint that it adds or drops."""
+    schemas: tuple[Name, ...] = ()
+    """It annotates all the relations in these."""
 
 
 Form = Literal["query", "rows", "table", "view", "other"]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from hodor.model.around import Around
 from hodor.model.frozen import Frozen
 from hodor.model.notes import Notes
 from hodor.model.observation import Analyses, Code, Generation, Input, Output
@@ -46,6 +47,8 @@ class Past(Frozen, frozen=True):
     """Its content changes only with code, as a seed's does."""
     distrusted: bool = False
     """A shadow build changed it when nothing should have."""
+    outdated_ms: int = 0
+    """The start of the last build before an edit, of its code or its rows, that old rows may still lack."""
 
 
 class Keys(Frozen, frozen=True):
@@ -76,6 +79,7 @@ class Trace(Frozen, frozen=True):
     """The start of the build that computed its rows, which for a clone is its source's."""
     keys: Keys = Keys()
     analyses: Analyses = Analyses()
+    around: Around = Around()
     unrendered_hash: str = ""
     config_digests: Mapping[str, str] = {}
     test_result: TestResult | None = None

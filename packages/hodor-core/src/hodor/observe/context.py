@@ -46,6 +46,12 @@ class Context:
     base: str
     """The target that others defer to and clone from."""
     takes_clones: bool
+    lifts_lags: bool
+    """The run asks for no lag at all, so no test waits for a table that an earlier run held back."""
+    shared_settings: set[str] = field(default_factory=set)
+    """The keys of the scripts with which this run's nodes have set something for every session."""
+    start_hooks: tuple[tuple[str, ...], ...] = ()
+    """What each `on-run-start` hook sent."""
     shadow_rebuilds: dict[Relation, ShadowRebuild] = field(default_factory=dict)
 
     @cached_property

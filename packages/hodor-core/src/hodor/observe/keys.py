@@ -19,6 +19,8 @@ def keys_of(context: Context, now: Observation) -> Keys:
     # A clone gets its grants anew.
     config = {key: value for key, value in now.node.config.values.items() if key != "grants"}
     own = (known_as or now.code.hash, digest(config, context.session_hash))
+    if now.node.method.by_override and now.around.answers:
+        own = (own[0], digest(own[1], now.around.answers))
     volatile = {name: found.version for name, found in now.inputs.items() if found.kind == "volatile"}
     # SQL can mask rows by role or by session, which its code does not show.
     by_user = (context.environment.user,) * ("user" in provenance.volatile_kinds)

@@ -53,7 +53,7 @@ class LoadedAtVersions:
             return unknown(why_unknown="its loaded_at query gave no single value")
         columns = getattr(context.state(source.relation), "columns", None)
         version = f"{str(rows[0][0])[:40]} {digest(repr(rows), columns)[:16]}"
-        return Input("data", version, relation=source.relation)
+        return Input("data", version, columns=columns, relation=source.relation)
 
     def _query(self, sql: str) -> list[tuple[Any, ...]]:
         probe, warehouse = self._context.catalog.probe, self._context.warehouse

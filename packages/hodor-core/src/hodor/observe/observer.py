@@ -5,26 +5,39 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import partial
 
-from hodor.api.values import Function, Missing, RelationState, Table, View
-from hodor.model.causes import A_HOOK, Cause, Why
-from hodor.model.hashing import digest, text_digest
+from hodor.api.values import Function
+from hodor.model.around import Around
+from hodor.model.causes import Cause, Why
+from hodor.model.effects import Effects
+from hodor.model.hashing import digest
 from hodor.model.node import Node
-from hodor.model.observation import Analyses, Caveats, Code, Effects, Input, Observation, Output, Provenance
+from hodor.model.observation import (
+    Analyses,
+    Caveats,
+    Code,
+    Input,
+    Observation,
+    Output,
+    Provenance,
+    Surroundings,
+)
 from hodor.model.query import Query
 from hodor.model.trace import Trace
 from hodor.observe.context import Context
-from hodor.observe.effects import effects_of
+from hodor.observe.hooks import effects_around, obstacle_in, sees_its_old_table
 from hodor.observe.inputs import Inputs
+from hodor.observe.lags import Lags
+from hodor.observe.outputs import absent_columns, output_of
+from hodor.observe.products import Products
 from hodor.observe.reads import Reads
 
-
-def output_of(state: RelationState) -> Output:
-    if isinstance(state, Table):
-        return Output(True, state.version, "", state.annotations, state.grants, write_mark=state.write_mark)
-    if isinstance(state, View):
-        version = text_digest(state.definition)
-        return Output(True, version, "", state.annotations, state.grants, digest(state.columns))
-    return Output(not isinstance(state, Missing), None, getattr(state, "why", ""))
+# What dbt's own materializations and any macro warn with.
+_USUAL_WARNINGS = (
+    "JinjaLogWarning",
+    "SnapshotTimestampWarning",
+    "ConstraintNotEnforced",
+    "ConstraintNotSupported",
+)
 
 
 class Observer:
@@ -32,9 +45,10 @@ class Observer:
         self._context = context
         self._inputs = Inputs(context)
         self._reads = Reads(context, self._inputs)
+        self.products, self.lags = Products(context), Lags(context.history)
 
     def observe(self, node: Node, last: Trace | None) -> Observation:
-        """`last` only spares the analysis of text that it has seen."""
+        """`last` says what to look at around the node, and spares the analysis of text that it has seen."""
         context, text = self._context, node.text
         at_ms = context.clock.now_ms()
         context.analysis.recall(last)
@@ -47,7 +61,10 @@ class Observer:
             ephemerals_hash=text.ephemerals_hash,
             query=query,
         )
-        effects, obstacle = self._effects(node)
+        around = last.around if last else Around(alerts=())
+        effects, template_writes = effects_around(context, node, around.sent)
+        # What it wrote may not be committed yet, so no version shows it, and only a build would commit it.
+        obstacle = Cause(Why.TEMPLATE_WRITES, ("a statement in its template",)) if template_writes else None
         if node.partial:
             return Observation(node, at_ms, code, caveats=Caveats(obstacle), effects=effects)
 
@@ -59,7 +76,9 @@ class Observer:
             resolved = resolved._replace(functions={**resolved.functions, **own})
         read = self._reads.of_view if resolved and not node.kind.holds_rows else self._reads.of_rows
         inputs, reach, caveats = read(node, resolved, effects)
-        obstacle = caveats.obstacle or obstacle or _hook_obstacle(node, effects, inputs)
+        obstacle = caveats.obstacle or obstacle or obstacle_in(context, node, effects, inputs)
+        if effects.reads and sees_its_old_table(context, node):
+            caveats = caveats._replace(idempotent=False)
         volatile_kinds = frozenset(value.kind for value in reach.volatile)
         return Observation(
             node=node,
@@ -69,6 +88,7 @@ class Observer:
             output=output,
             caveats=caveats._replace(obstacle=obstacle),
             effects=effects,
+            around=self._surroundings(node, effects, inputs, around),
             provenance=Provenance(reach.identity, reach.recipe, volatile_kinds) if reach.is_known else None,
             analyses=Analyses(reach.analyses, effects.scripts),
             config_digests=partial(self._config_digests, node),
@@ -90,25 +110,26 @@ class Observer:
             return ""
         return self._code_hash(rendered, self._context.analysis.query(rendered.text.sql)[1])
 
-    def _effects(self, node: Node) -> tuple[Effects, Cause | None]:
+    def promoted(self, around: Around) -> tuple[str, ...]:
+        """The build's warnings that this run makes errors, or those that it may have had."""
+        names = _USUAL_WARNINGS if around.alerts is None else [alert.name for alert in around.alerts]
+        return tuple(filter(self._context.graph.is_error, dict.fromkeys(names)))
+
+    def _surroundings(
+        self, node: Node, effects: Effects, inputs: Mapping[str, Input], around: Around
+    ) -> Surroundings:
         context = self._context
-        hooks = effects_of(context, node.hooks.all, node.relation) if node.hooks.all else Effects()
-        if node.hooks.opaque:
-            hooks = hooks._replace(unknown=True)
-        if not node.text.sent:
-            return hooks, None
-        sent = effects_of(context, node.text.sent, node.relation, sent=True)
-        both = hooks._replace(
-            unknown=hooks.unknown or sent.unknown,
-            defines=hooks.defines | sent.defines,
-            writes=hooks.writes | sent.writes,
-            annotates=hooks.annotates | sent.annotates,
-            scripts={**hooks.scripts, **sent.scripts},
+        own = context.state(node.relation) if node.relation and node.config.described_columns else None
+        finishers = around.finish.by if around.finish else ()
+        return Surroundings(
+            products=self.products.versions(effects),
+            answers=node.config.answer(around.answers) if around.answers else {},
+            finishers={name: context.graph.finisher(name, node.unique_id) for name in finishers},
+            absent_columns=absent_columns(node, own),
+            promoted=self.promoted(around),
+            behind=self.lags.behind(inputs) if node.kind.is_check else {},
+            tests_wait=not context.lifts_lags,
         )
-        if sent.unknown or sent.writes or sent.annotates or sent.session or sent.defines:
-            # It may not be committed yet, so no version shows it, and only a build would commit it.
-            return both, Cause(Why.TEMPLATE_WRITES, ("a statement in its template",))
-        return both, None
 
     def _config_digests(self, node: Node) -> dict[str, str]:
         digests = {key: digest(value)[:8] for key, value in node.config.values.items()}
@@ -124,19 +145,3 @@ class Observer:
             if read.kind == "relation"
         ]
         return digest(query.shape, names)
-
-
-def _hook_obstacle(node: Node, effects: Effects, inputs: Mapping[str, Input]) -> Cause | None:
-    if node.hooks.opaque:
-        return Cause(Why.HOOK_OPAQUE, (A_HOOK,), (node.hooks.opaque,))
-    if effects.unknown:
-        return Cause(Why.HOOK_WRITES_ANYTHING, (A_HOOK,))
-    if not effects.writes:
-        return None
-    others = effects.writes - {node.relation}
-    for name, found in inputs.items():
-        if found.relation in others and found.kind != "columns":
-            return Cause(Why.HOOK_WRITES_INPUT, (A_HOOK,), (name,))
-    if node.policy.execute_hooks_on_any_reuse and node.relation in effects.writes:
-        return Cause(Why.HOOK_WRITES_AGAIN, (A_HOOK,))
-    return None

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from hodor.api.values import Relation
 from hodor.model.causes import Cause, Why
+from hodor.model.effects import Effects
 from hodor.model.hashing import digest
 from hodor.model.node import Node
-from hodor.model.observation import Caveats, Columns, Effects, Input
+from hodor.model.observation import Caveats, Columns, Input
 from hodor.model.query import RUN_MARKER, Query, Volatile
 from hodor.observe.context import Context
-from hodor.observe.inputs import Inputs, Resolved
+from hodor.observe.inputs import Inputs, Resolved, name_of
 from hodor.observe.reach import Reach
 from hodor.observe.stamps import Stamps
 
@@ -31,7 +33,7 @@ class Reads:
         self._stamps = Stamps(context)
 
     def of_view(self, node: Node, resolved: Resolved | None, effects: Effects) -> Reading:
-        """Only the columns that it reads matter, and run values rendered into it."""
+        """Only the columns that it reads matter, what is settled as it is made, and what its hooks read."""
         assert resolved is not None
         query, inputs, obstacle = resolved.query, {}, None
         for index, read in enumerate(query.reads):
@@ -54,8 +56,14 @@ class Reads:
             # Its declared parents are all that is known of what it reads.
             for parent, state in self._context.states([p.relation for p in node.parents]).items():
                 inputs[str(parent)] = Input("columns", None, None, getattr(state, "columns", None), parent)
-        rendered = tuple(value for value in query.volatile if value.kind == "run")
-        reach = self._inputs.of_query(Query("", volatile=rendered)) if rendered else Reach()
+        binds = self._context.names.rules.queries.binds_views
+        settled = tuple(value for value in query.volatile if value.kind == "run" or (binds and value.literal))
+        reach = self._inputs.of_query(Query("", volatile=settled)) if settled else Reach()
+        for name, function in resolved.functions.items() if binds else ():
+            if function and function.definition:
+                inputs[name_of(name)] = Input("code", function.definition)
+        if effects.feeding or effects.reads:
+            inputs |= self._of_a_views_hooks(node, resolved, effects, reach)
         volatile, caveats = self._volatile(node, reach, effects, keeps_rows=False)
         return Reading(inputs | volatile, reach, caveats._replace(obstacle=obstacle))
 
@@ -64,10 +72,12 @@ class Reads:
         reach = inputs.reach(resolved, skip=node.relation) if resolved else Reach()
         expressions = dict(context.analysis.query(f"select {text}") for text in node.config.expressions)
         reach.analyses.update(expressions)
-        for query in (*effects.feeding, *expressions.values()):
-            extra = inputs.of_query(query, skip=node.relation)
-            reach.absorb(extra)
-            reach.count_stamps(extra)
+        if around := (*effects.feeding, *effects.reads, *expressions.values()):
+            reach.absorb(self._read_by(around, node))
+        if settings := sorted(context.shared_settings - effects.shared_settings):
+            reach.code["what hooks set for every session"] = Input("code", digest(settings))
+            reach.identity += settings
+            reach.recipe += settings
         read = {relation for states in resolved.relations for relation in states} if resolved else set()
         for parent in node.parents:
             if parent.relation not in read and parent.relation != node.relation:
@@ -90,7 +100,31 @@ class Reads:
         )
         idempotent = _is_idempotent(node, marks, reads_itself, node.relation in effects.writes)
         volatile, caveats = self._volatile(node, reach, effects, keeps_rows=set(marks) == {"strict"})
-        return Reading(reach.inputs | reach.code | volatile, reach, caveats._replace(idempotent=idempotent))
+        found = {name: _shaped(it, resolved) for name, it in (reach.inputs | reach.code).items()}
+        return Reading(found | volatile, reach, caveats._replace(idempotent=idempotent))
+
+    def _of_a_views_hooks(
+        self, node: Node, own: Resolved, effects: Effects, reach: Reach
+    ) -> dict[str, Input]:
+        """Adds their volatile values to `reach`."""
+        read = self._read_by((*effects.feeding, *effects.reads), node)
+        if any(node.relation in step.reads for step in effects.steps):
+            rows = self._inputs.reach(own, skip=node.relation)
+            read.absorb(rows)
+            read.count_stamps(rows)
+        reach.volatile |= read.volatile
+        reach.analyses |= read.analyses
+        inputs = read.inputs | read.code
+        return {f"{name}, which a hook reads": found._replace(columns=None) for name, found in inputs.items()}
+
+    def _read_by(self, queries: tuple[Query, ...], node: Node) -> Reach:
+        """Nothing follows their columns, so their stamps count."""
+        reach = Reach()
+        for query in queries:
+            found = self._inputs.of_query(query, skip=node.relation)
+            reach.absorb(found)
+            reach.count_stamps(found)
+        return reach
 
     def _volatile(
         self, node: Node, reach: Reach, effects: Effects, *, keeps_rows: bool
@@ -101,12 +135,19 @@ class Reads:
         if mode == "false":
             return {}, Caveats(ignores_volatility=True)
         counted: list[tuple[Volatile, str]] = [(value, "") for value in reach.volatile]
-        for value, columns, is_date in reach.stamps:
-            if value and (mode == "true" or (value.kind == "run" and node.text.computes_on_run_start)):
+        stamped: set[tuple[Relation, str]] = set()
+        prompt = False
+        for value, columns, is_date in reach.stamps if not node.unsupported else ():
+            if value is None:
+                continue
+            user, by_hook, places = self._stamps.use(node, columns, is_date=is_date, keeps_rows=keeps_rows)
+            prompt |= by_hook
+            if mode == "true" or (value.kind == "run" and node.text.computes_on_run_start):
                 counted.append((value, ""))
-            elif value and not node.unsupported:
-                if user := self._stamps.user(node, columns, is_date=is_date, keeps_rows=keeps_rows):
-                    counted.append((value, f" in {', '.join(sorted(columns))} (used by {user})"))
+            elif user:
+                counted.append((value, f" in {', '.join(sorted(columns))} (used by {user})"))
+            else:
+                stamped |= places
         versions: dict[str, set[str]] = {}
         for value, use in counted:
             version = self._context.clock.version(value, node.text.run_dates, own_session=effects.session)
@@ -114,7 +155,23 @@ class Reads:
         inputs = {
             name: Input("volatile", ", ".join(sorted(found))) for name, found in sorted(versions.items())
         }
-        return inputs, Caveats(stamps=frozenset(column for stamp in reach.stamps for column in stamp.columns))
+        return inputs, Caveats(
+            stamps=frozenset(column for stamp in reach.stamps for column in stamp.columns),
+            stamped=frozenset(stamped),
+            run_hooks=self._context.graph.run_hooks({r for r, _ in stamped}) if stamped else "",
+            prompt=prompt,
+        )
+
+
+def _shaped(found: Input, resolved: Resolved | None) -> Input:
+    if found.kind == "star":
+        return found._replace(shape=str(found.version)[:8])
+    if found.columns:
+        return found._replace(shape=digest(found.columns)[:8])
+    # Nothing lists a file's columns, so under a `*` any change of it may be one of them.
+    query = resolved.query if resolved else None
+    has_star = query and any(query.reads[index].kind != "relation" or found.relation for index in query.stars)
+    return found._replace(shape=digest(found.version)[:8]) if found.kind == "data" and has_star else found
 
 
 def self_reads(context: Context, node: Node, query: Query | None) -> list[str | None]:

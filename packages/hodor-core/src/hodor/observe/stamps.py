@@ -2,49 +2,89 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
+from hodor.api.values import Relation
+from hodor.model.around import RUN_HOOKS
 from hodor.model.node import Node
 from hodor.model.query import Query
+from hodor.observe import marks
 from hodor.observe.context import Context
+from hodor.observe.run_hooks import Sending, names, sendings, uses
+
+
+class Use(NamedTuple):
+    user: str = ""
+    """The first that depends on the values, if any does."""
+    by_hook: bool = False
+    places: frozenset[tuple[Relation, str]] = frozenset()
+    """Each column that holds them."""
 
 
 class Stamps:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._previews: dict[str, tuple[Node, Query] | None] = {}
+        self._hooks: dict[str, list[Sending] | None] = {}
 
-    def user(self, writer: Node, columns: frozenset[str], *, is_date: bool, keeps_rows: bool) -> str | None:
-        """The first node, from the writer on down, that depends on the columns' values.
-
-        `keeps_rows`: a build of the writer stamps only rows that are new.
-        """
-        waiting = [(writer, columns, is_date, True)]
+    def use(self, writer: Node, columns: frozenset[str], *, is_date: bool, keeps_rows: bool) -> Use:
+        """From the writer on down. `keeps_rows`: its build stamps only rows that are new."""
+        context, users = self._context, []
+        waiting: list[tuple[Node, frozenset[str], bool, marks.Path]] = [(writer, columns, is_date, ())]
+        places: set[tuple[Relation, str]] = set()
         seen = set()
         while waiting:
-            node, columns, is_date, alone = waiting.pop()
-            if not columns or (node.unique_id, columns, is_date, alone) in seen:
+            node, columns, is_date, path = waiting.pop()
+            if not columns or (node.unique_id, columns, is_date) in seen:
                 continue
-            seen.add((node.unique_id, columns, is_date, alone))
+            seen.add((node.unique_id, columns, is_date))
+            if hook := next(self._hooks_using(node, columns), None):
+                return Use(hook, by_hook=True)
+            places.update((node.relation, column) for column in columns if node.relation)
             if _is_decisive(node, columns, is_date):
-                return node.unique_id
-            for unique_id in self._context.graph.readers(node.unique_id) if not node.kind.is_check else ():
-                preview = self._preview(unique_id)
-                if preview is None:
-                    return unique_id
-                reader, query = preview
-                sources, itself = ({*self._context.reads_of(query, n.relation)} for n in (node, reader))
-                still_alone = alone and len(sources | itself) == len(query.reads)
-                # A fresh stamp lets old rows past a high-water mark again. That matters if they pile up,
-                # or if they would pick up changes from another input on the way.
-                keyed = reader.config.strategy in ("merge", "delete+insert")
-                harmless = itself if keeps_rows or (keyed and still_alone) else set()
-                for index in sources:
+                users.append(node.unique_id)
+            for unique_id in context.graph.readers(node.unique_id) if not node.kind.is_check else ():
+                if (preview := self._preview(unique_id)) is None:
+                    users.append(unique_id)
+                    continue
+                (reader, query), longer = preview, (*path, preview)
+                for index in context.reads_of(query, node.relation):
                     flow = query.lineage.follow(index, columns)
-                    if flow.computed_on or flow.marks - harmless:
-                        return unique_id
-                    waiting.append((reader, flow.outputs, is_date or flow.as_date, still_alone))
-        return None
+                    is_used = flow.computed_on or flow.marks - {*context.reads_of(query, reader.relation)}
+                    # A fresh stamp lets old rows past a high-water mark again.
+                    lets_past = flow.marks and not keeps_rows
+                    if is_used or (lets_past and not marks.changes_nothing(context, writer, longer)):
+                        users.append(unique_id)
+                    waiting.append((reader, flow.outputs, is_date or flow.as_date, longer))
+        return Use(min(users, default=""), places=frozenset(places))
+
+    def _hooks_using(self, node: Node, columns: frozenset[str]) -> Iterator[str]:
+        context, places = self._context, {(node.relation, column) for column in columns if node.relation}
+        if any(names(text, column) for text in node.hooks.all for column in columns):
+            yield node.unique_id
+        for other in sorted({name for column in columns for name in context.graph.hooks_naming(column)}):
+            sent = None if other == RUN_HOOKS else self._sent_by(other)
+            if sent is None or any(uses(it.text, it.steps, places) for it in sent):
+                yield other
+        if any(uses(sent.text, sent.steps, places) for sent in self._sent_at_start):
+            yield RUN_HOOKS
+
+    def _sent_by(self, unique_id: str) -> list[Sending] | None:
+        """None if only a run can tell."""
+        if unique_id not in self._hooks:
+            context = self._context
+            both = [
+                context.graph.with_hooks(unique_id, table_exists=exists).hooks for exists in (True, False)
+            ]
+            is_opaque = any(hooks.opaque for hooks in both)
+            self._hooks[unique_id] = None if is_opaque else list(sendings(context, (h.all for h in both)))
+        return self._hooks[unique_id]
+
+    @cached_property
+    def _sent_at_start(self) -> list[Sending]:
+        return list(sendings(self._context, self._context.start_hooks))
 
     def _preview(self, unique_id: str) -> tuple[Node, Query] | None:
         if unique_id not in self._previews:
@@ -63,5 +103,4 @@ class Stamps:
 def _is_decisive(node: Node, columns: frozenset[str], is_date: bool) -> bool:
     if node.config.compares_all_columns or (is_date and node.kind.branches):
         return True
-    text = " ".join((node.config.decisive_text, *node.hooks.all)).lower()
-    return any(re.search(rf"(?<!\w){re.escape(column)}(?!\w)", text) for column in columns if text)
+    return any(names(node.config.decisive_text, column) for column in columns)

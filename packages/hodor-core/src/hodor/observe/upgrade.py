@@ -23,6 +23,11 @@ def carried_over(context: Context, last: Trace, now: Observation) -> Trace:
     # did not record whether a build had shown it.
     settled = last.past.settled and (now.caveats.idempotent or (repeats_alike and not last.past.unproven))
     last = last._replace(past=last.past._replace(settled=settled), keys=last.keys._replace(branches=()))
+    if now.output and last.around.alerts is None:
+        # That release kept no indexes, and did not look at grants that no config gave.
+        grants = (last if now.node.config.values.get("grants") else now).output
+        assert grants is not None
+        last = last._replace(output=last.output._replace(grants=grants.grants, indexes=now.output.indexes))
     if now.code.text_hash != last.code.text_hash or now.node.parent_ids != last.notes.parents:
         return last
     # An input may also be gone because it was dropped, and its name now means something else.

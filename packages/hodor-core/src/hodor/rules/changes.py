@@ -31,12 +31,15 @@ class Changes(NamedTuple):
     volatile: list[str]
     unexplained: list[str]
     """Those of `data` that may stem from a code change, which no lag may hold back."""
+    reshaped: list[str]
+    """Those of `data` whose columns changed, which no lag may hold back either."""
 
 
 def compare(now: Observation, last: Trace) -> Changes:
     edit = _edit(now, last)
     rebound = not edit and _is_rebound(now, last)
-    changes = Changes(edit, rebound, now.code.config_hash != last.code.config_hash, [], [], [], [])
+    config = now.code.config_hash != last.code.config_hash or now.around.answers != last.around.answers
+    changes = Changes(edit, rebound, config, [], [], [], [], [])
     for name, found in now.inputs.items():
         before = last.inputs.get(name)
         if found.kind == "columns":
@@ -52,6 +55,8 @@ def compare(now: Observation, last: Trace) -> Changes:
             changes.data.append(name)
             if not before or before.kind == "columns" or was != has:
                 changes.unexplained.append(name)
+            elif before.shape and before.shape != found.shape:
+                changes.reshaped.append(name)
     gone = [name for name, before in last.inputs.items() if before.kind == "data" and name not in now.inputs]
     if rebound and not gone and not changes.unexplained:
         gone = ["where its refs point"]

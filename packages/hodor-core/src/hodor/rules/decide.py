@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
+from hodor.model.around import RUN_HOOKS
 from hodor.model.causes import Cause, Lag, Why
 from hodor.model.observation import Input, Observation, columns_read
 from hodor.model.trace import Trace
 from hodor.rules.changes import Changes, Edit, compare
 
 _CLOCK_SKEW_MS = 60_000
+_ANNOTATIONS = ("comments or constraints", "grants", "indexes")
 
 
 def decide(now: Observation, last: Trace | None) -> Cause:
@@ -54,9 +56,9 @@ def _config_changed(now: Observation, last: Trace, changes: Changes) -> Cause | 
         return Cause(Why.NEW_SPELLING, ("alias",))
     if not changes.config:
         return None
-    digests, before = now.config_digests(), last.config_digests
-    keys = sorted(key for key in {*digests, *before} if digests.get(key) != before.get(key))
-    return _blaming(Why.NEW_CONFIG, keys or ["its config"])
+    digests = {**now.config_digests(), **now.around.answers}
+    before = {**last.config_digests, **last.around.answers}
+    return _blaming(Why.NEW_CONFIG, _differing(digests, before) or ["its config"])
 
 
 def _target_modified(now: Observation, last: Trace, changes: Changes) -> Cause | None:
@@ -69,10 +71,33 @@ def _target_modified(now: Observation, last: Trace, changes: Changes) -> Cause |
         return Cause(Why.UNREADABLE_THEN)
     if output.version != left.version:
         return Cause(Why.MODIFIED)
-    if output.annotations != left.annotations:
-        return Cause(Why.MODIFIED_AROUND, details=("comments or constraints",))
-    if now.node.config.values.get("grants") and output.grants != left.grants:
-        return Cause(Why.MODIFIED_AROUND, details=("grants",))
+    if output.all_annotations == left.all_annotations:
+        return None
+    finish = last.around.finish
+    if finish and output.all_annotations == finish.annotations:
+        return _blaming(Why.NEW_FINISHER, _differing(now.around.finishers, finish.by))
+    expected = finish.annotations if finish else left.all_annotations
+    parts = zip(_ANNOTATIONS, output.all_annotations, expected, strict=True)
+    return Cause(Why.MODIFIED_AROUND, details=(next(name for name, has, had in parts if has != had),))
+
+
+def _hook_undone(now: Observation, last: Trace, changes: Changes) -> Cause | None:
+    products = now.around.products
+    unknown = [name for name, version in products.items() if version is None]
+    changed = [name for name, version in products.items() if version != last.around.products.get(name)]
+    return _blaming(Why.PRODUCT_UNKNOWN, unknown) or _blaming(Why.UNDONE, changed)
+
+
+def _warnings(now: Observation, last: Trace, changes: Changes) -> Cause | None:
+    """Only a build leaves what a build that fails at that point leaves."""
+    if last.around.alerts is not None and now.around.absent_columns != last.around.absent_columns:
+        return Cause(Why.NEW_ABSENCE, ("columns",))
+    return _blaming(Why.WARNING_IS_ERROR, now.around.promoted)
+
+
+def _stamp_in_run_hook(now: Observation, last: Trace, changes: Changes) -> Cause | None:
+    if now.caveats.run_hooks and now.caveats.run_hooks != last.around.stamps_cleared_by:
+        return Cause(Why.STAMP_IN_RUN_HOOK, (RUN_HOOKS,))
     return None
 
 
@@ -108,7 +133,9 @@ def _obstacle(now: Observation, last: Trace, changes: Changes) -> Cause | None:
 
 
 def _unknown_upstream(now: Observation, last: Trace, changes: Changes) -> Cause | None:
-    unknown = {name: found for name, found in now.inputs.items() if found.version is None}
+    unknown = {
+        name: found for name, found in now.inputs.items() if found.version is None and found.kind != "columns"
+    }
     if not unknown:
         return None
     why = Why.UNKNOWN_SQL if any(found.unreadable for found in unknown.values()) else Why.UNKNOWN_INPUT
@@ -129,15 +156,33 @@ def _not_settled(now: Observation, last: Trace, changes: Changes) -> Cause | Non
     return None if last.past.settled else Cause(Why.NOT_SETTLED)
 
 
-def _view_by_run_values(now: Observation, last: Trace, changes: Changes) -> Cause | None:
-    return _blaming(Why.RUN_VALUE, changes.volatile)
+def _view_by_its_inputs(now: Observation, last: Trace, changes: Changes) -> Cause | None:
+    """Those of its hooks, and what is settled as it is made. No lag holds a view."""
+    return _blaming(Why.NEW_DATA, changes.data) or _blaming(Why.RUN_VALUE, changes.volatile)
+
+
+def _may_wait(now: Observation, last: Trace, changes: Changes) -> bool:
+    around = last.around
+    counted_on = now.caveats.prompt or around.timed_by_run_hook
+    return not (changes.unexplained or changes.reshaped or counted_on or around.suspect)
+
+
+def _waits_with(now: Observation, last: Trace, fresh: Sequence[str]) -> tuple[str, ...]:
+    """A failure does not wait, as new data may mend it. Nor does a test of a table built since."""
+    behind, result = now.around.behind, last.test_result
+    if not result or result.status == "fail" or not behind.keys().isdisjoint(fresh):
+        return ()
+    return tuple(dict.fromkeys(behind.values()))
 
 
 def _by_new_data(now: Observation, last: Trace, changes: Changes) -> Cause:
     fresh, policy = tuple(changes.data or changes.volatile), now.node.policy
     if not fresh:
         return Cause(Why.SAME_DATA)
-    if now.node.kind.obeys_lag and not changes.unexplained:
+    may_wait = _may_wait(now, last, changes)
+    if may_wait and now.around.tests_wait and (held := _waits_with(now, last, fresh)):
+        return Cause(Why.WAITS_WITH, fresh, held)
+    if may_wait and now.node.kind.obeys_lag:
         if changes.data and policy.require_fresh_data_from == "all":
             moving = (name for name, found in now.inputs.items() if found.kind == "data" and not found.static)
             if awaited := tuple(name for name in moving if name not in fresh):
@@ -148,6 +193,10 @@ def _by_new_data(now: Observation, last: Trace, changes: Changes) -> Cause:
                 Why.WITHIN_LAG, fresh, lag=Lag(policy.lag_tolerance, (due_ms - now.at_ms) / 1000, due_ms)
             )
     return Cause(Why.NEW_DATA if changes.data else Why.VOLATILE, fresh)
+
+
+def _differing(now: Mapping[str, str], before: Mapping[str, str]) -> list[str]:
+    return sorted(key for key in {*now, *before} if now.get(key) != before.get(key))
 
 
 def _blaming(why: Why, names: Sequence[str]) -> Cause | None:
@@ -165,7 +214,10 @@ RULES: tuple[_Rule, ...] = (
     _obstacle,
     _ephemeral_changed,
     _upstream_code_changed,
+    _hook_undone,
     _not_settled,
+    _warnings,
+    _stamp_in_run_hook,
 )
 VIEW_RULES: tuple[_Rule, ...] = (
     _relation_missing,
@@ -177,5 +229,11 @@ VIEW_RULES: tuple[_Rule, ...] = (
     _select_star_view,
     _upstream_columns_changed,
     _obstacle,
-    _view_by_run_values,
+    _unknown_upstream,
+    _upstream_code_changed,
+    _hook_undone,
+    _not_settled,
+    _warnings,
+    _stamp_in_run_hook,
+    _view_by_its_inputs,
 )

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from hodor.api.values import RelationState, Table
-from hodor.model.hashing import digest
 from hodor.model.observation import Generation, Observation, columns_read
 from hodor.model.trace import Past, Trace
 from hodor.rules.changes import Changes, compare
 
 
-def past_after(now: Observation, last: Trace | None, after: RelationState | None, fresh: str) -> Past:
-    """`now` is from before the build. `fresh` names the generation, should it be a new one."""
+def past_after(
+    now: Observation,
+    last: Trace | None,
+    after: RelationState | None,
+    products: Mapping[str, str | None],
+    fresh: str,
+) -> Past:
+    """`now` is from before the build, and `products` from after it. `fresh` names a new generation."""
     node, kind, before = now.node, now.node.kind, now.output
     was_a_table = bool(before and before.exists and not before.view_columns)
     from_scratch = not was_a_table or (node.full_refresh and not kind.keeps_history)
-    template = ""
-    if node.unsupported or kind.branches:
-        template = digest(node.text.unrendered_hash(), node.text.variables_hash(), node.text.ephemerals_hash)
+    template = node.template_hash() if node.unsupported or kind.branches else ""
 
     generation, changes = Generation(fresh, ""), last and compare(now, last)
     if last and changes and not _is_new_generation(now, last.past, changes, template, from_scratch):
@@ -34,17 +39,29 @@ def past_after(now: Observation, last: Trace | None, after: RelationState | None
     unchanged = bool(
         not from_scratch and before and isinstance(after, Table) and before.version == after.version
     )
+    hooks_settled = all(
+        product.repeats or now.around.products.get(str(relation)) == products.get(str(relation))
+        for relation, product in now.effects.products.items()
+    )
     is_still = all(found.static or found.kind in ("code", "columns") for found in now.inputs.values())
     return Past(
         generation=generation,
-        settled=by_shape or unchanged,
+        settled=(by_shape or unchanged) and hooks_settled,
         unproven=by_shape and not unchanged,
         from_scratch=from_scratch and kind.cumulative,
         created_in=created_in,
         retyped=retyped,
         template_hash=template,
         static=is_still and not node.unsupported,
+        outdated_ms=_outdated_ms(now, last, generation) if kind.branches and not from_scratch else 0,
     )
+
+
+def _outdated_ms(now: Observation, last: Trace | None, generation: Generation) -> int:
+    if last is None or now.output is None:
+        return now.at_ms
+    is_edited = generation.code != last.past.generation.code or now.output.version != last.output.version
+    return last.started_ms if is_edited else last.past.outdated_ms
 
 
 def _is_new_generation(

@@ -165,9 +165,8 @@ class Expressions:
         if self._rules.volatility.literals and (clock := volatility.clock_literal(text)):
             if isinstance(node.parent, (exp.Like, exp.ILike)):
                 return NOTHING
-            return self._ledger.volatile(
-                clock[0], clock[1] if self._rules.volatility.dates else volatility.CLOCK
-            )
+            spelling = clock[1] if self._rules.volatility.dates else volatility.CLOCK
+            return self._ledger.volatile(clock[0], spelling._replace(literal=True))
         return NOTHING
 
     def _call(

@@ -236,6 +236,7 @@ class Ledger:
             computed_on=place.computed or self.lost,
             columns=tuple(sorted(place.columns)),
             as_date=place.as_date,
+            literal=place.spelling.literal,
         )
 
     def lineage(self, order: dict[int, int]) -> Lineage:

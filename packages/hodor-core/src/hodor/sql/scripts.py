@@ -13,6 +13,8 @@ from sqlglot.tokenizer_core import TokenType as T
 from hodor.model.query import RUN_MARKER, Read, Statement
 from hodor.sql.cursor import Cursor
 from hodor.sql.reads import call_hash, is_local
+from hodor.sql.repeats import with_repeat
+from hodor.sql.settings import reach_of
 from hodor.sql.summary import QUERY_STARTS
 from hodor.sql.tokens import Sql, Unreadable
 from hodor.sql.words import BEFORE_BRACKET, words
@@ -42,19 +44,27 @@ _OTHER_OBJECTS = words("""
 
 
 def classify(sql: Sql) -> Statement:
-    cursor = Cursor(sql)
-    first = cursor.peek()
     try:
-        if first in QUERY_STARTS:
-            return _query(cursor)
-        if first in ROW_WRITES:
-            return parsed_statement(sql)
-        if _TRANSACTION.fullmatch(" ".join(cursor.words)):
-            return Statement("none")
-        cursor.index = 1
-        return _BY_FIRST_WORD[first](cursor) if first in _BY_FIRST_WORD else _UNKNOWN
+        statement = _by_effect(Cursor(sql))
+        if statement.effect == "session":
+            part = reach_of(sql)
+            is_plain = part == "harmless" and not statement.reads and not statement.unfamiliar
+            return Statement("session", part=part) if is_plain else replace(statement, part=part)
+        return with_repeat(statement, sql) if statement.effect in ("writes", "annotates") else statement
     except Exception:  # One statement that is not understood says nothing about the others.
         return _UNKNOWN
+
+
+def _by_effect(cursor: Cursor) -> Statement:
+    first = cursor.peek()
+    if first in QUERY_STARTS:
+        return _query(cursor)
+    if first in ROW_WRITES:
+        return parsed_statement(cursor.sql)
+    if _TRANSACTION.fullmatch(" ".join(cursor.words)):
+        return Statement("none")
+    cursor.index = 1
+    return _BY_FIRST_WORD[first](cursor) if first in _BY_FIRST_WORD else _UNKNOWN
 
 
 def _query(cursor: Cursor) -> Statement:
@@ -118,7 +128,11 @@ def _session(cursor: Cursor) -> Statement:
 
 
 def _grant(cursor: Cursor) -> Statement:
-    if not cursor.skip_to("on") or _is_other_object(cursor):
+    if not cursor.skip_to("on"):
+        return Statement("annotates")
+    if cursor.take("all tables in schema"):
+        return Statement("annotates", schemas=cursor.names())
+    if _is_other_object(cursor):
         return Statement("annotates")
     cursor.take(*_RELATION_KINDS)
     return Statement("annotates", cursor.names())

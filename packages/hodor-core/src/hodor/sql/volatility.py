@@ -20,6 +20,7 @@ class Spelling(NamedTuple):
     stage: Stage = "other"
     daily: bool = False
     computed: bool = False
+    literal: bool = False
 
 
 INSTANT = Spelling("clock", "instant")

@@ -14,6 +14,7 @@ import msgspec
 from msgspec import Struct, field, structs
 
 from hodor.api.values import Record
+from hodor.model.around import Around
 from hodor.model.causes import A_HOOK, OWN_SQL, Why
 from hodor.model.notes import Notes
 from hodor.model.observation import Analyses, Code, Columns, Generation, Input, Output, columns_read
@@ -21,6 +22,8 @@ from hodor.model.query import Query, Statement
 from hodor.model.trace import BEHIND, Keys, Past, TestResult, Trace
 
 _FORMAT = "1."
+AMEND = "amend"
+"""The action of a record that repeats a build's with more in its trace."""
 
 
 class _Evidence(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -34,6 +37,7 @@ class _Evidence(Struct, frozen=True, omit_defaults=True, kw_only=True):
     template_hash: str = ""
     static: bool = False
     distrusted: bool = False
+    outdated_ms: int = 0
 
     query: Query | None = None
     own_text_hash: str = ""
@@ -45,11 +49,14 @@ class _Evidence(Struct, frozen=True, omit_defaults=True, kw_only=True):
     generations: dict[str, Generation] = field(default_factory=dict)
     volatile: tuple[str, ...] = ()
     columns_read: dict[str, Columns | None] = field(default_factory=dict)
+    shapes: dict[str, str] = field(default_factory=dict)
 
     annotations: str = ""
     grants: str = ""
     own_columns: str = ""
     write_mark: str = ""
+    indexes: str = ""
+    around: Around | None = None
 
     fingerprint: str = ""
     recipe: str = ""
@@ -108,10 +115,13 @@ def trace_columns(trace: Trace, analyser: str) -> dict[str, Any]:
         generations={name: found.generation for name, found in inputs.items() if found.generation},
         volatile=tuple(name for name, found in inputs.items() if found.kind == "volatile"),
         columns_read=columns_read(inputs),
+        shapes={name: found.shape for name, found in inputs.items() if found.shape},
         annotations=output.annotations,
         grants=output.grants,
         own_columns=output.view_columns,
         write_mark=output.write_mark,
+        indexes=output.indexes,
+        around=trace.around,
         cloned=trace.is_clone,
         fresh_as_of_ms=trace.fresh_as_of_ms if trace.fresh_as_of_ms != trace.started_ms else None,
     )
@@ -122,6 +132,19 @@ def trace_columns(trace: Trace, analyser: str) -> dict[str, Any]:
         "built_at_ms": trace.started_ms,
         "test_result": _json(trace.test_result) if trace.test_result else None,
     }
+
+
+def amended(record: Record, trace: Trace, around: Around, record_id: str) -> Record:
+    """It keeps the build's run and time, and so is pruned with it. Stores give the later start."""
+    columns = trace_columns(trace._replace(around=around, started_ms=trace.started_ms + 1), "")
+    return record._replace(
+        record_id=record_id, action=AMEND, sql_facts=columns["sql_facts"], built_at_ms=columns["built_at_ms"]
+    )
+
+
+def may_be_held(record: Record) -> bool:
+    """Cheaper than reading the trace."""
+    return '"held_by"' in (record.sql_facts or "")
 
 
 def read_trace(record: Record, analyser: str) -> Trace | None:
@@ -141,7 +164,9 @@ def read_trace(record: Record, analyser: str) -> Trace | None:
     inputs = {name: Input("columns", None, None, listed) for name, listed in columns.items()}
     for name, version in upstreams.items():
         kind: Literal["volatile", "data"] = "volatile" if name in it.volatile else "data"
-        inputs[name] = Input(kind, version, generations.get(name), columns.get(name))
+        inputs[name] = Input(
+            kind, version, generations.get(name), columns.get(name), shape=it.shapes.get(name, "")
+        )
     hashes = record.code_hash or "", record.config_hash or "", record.text_hash or ""
     return Trace(
         unique_id=record.unique_id,
@@ -150,13 +175,21 @@ def read_trace(record: Record, analyser: str) -> Trace | None:
         code=Code(*hashes, it.own_text_hash, it.ephemerals_hash, it.query),
         inputs=inputs,
         output=Output(
-            True, record.data_version, "", it.annotations, it.grants, it.own_columns, it.write_mark
+            True,
+            record.data_version,
+            "",
+            it.annotations,
+            it.grants,
+            it.own_columns,
+            it.write_mark,
+            it.indexes,
         ),
         past=Past(*_past(it)),
         started_ms=record.built_at_ms,
         fresh_as_of_ms=min(record.built_at_ms, it.fresh_as_of_ms or record.built_at_ms),
         keys=Keys(*_keys(it)),
         analyses=Analyses(it.other_queries, it.scripts),
+        around=it.around or Around(),
         unrendered_hash=record.unrendered_hash or "",
         config_digests=it.config,
         test_result=test_result,

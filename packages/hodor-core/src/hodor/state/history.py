@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 
 from hodor.api.values import Record, Relation
 from hodor.model.trace import Trace
-from hodor.state.codec import read_trace
+from hodor.state.codec import read_trace, read_upstreams
 
 # Records stay as text, which is several times smaller; only the neighbourhood being decided is parsed.
 _PARSED_RECORDS_KEPT = 512
@@ -24,6 +24,8 @@ class History:
         self, records: Iterable[Record], analyser: str, load_others: Callable[[], Iterable[Record]]
     ) -> None:
         self._own = {record.node_key: record for record in records}
+        self.order = list(self._own)
+        """The key of each record, and again whenever another is added."""
         self._read = lru_cache(_PARSED_RECORDS_KEPT)(lambda record: read_trace(record, analyser))
         self._load_others = load_others
         self._lock = threading.Lock()
@@ -42,6 +44,12 @@ class History:
 
     def add(self, record: Record) -> None:
         self._own[record.node_key] = record
+        self.order.append(record.node_key)
+
+    @cached_property
+    def names_read(self) -> frozenset[str]:
+        """The inputs of the builds so far, whether declared or not."""
+        return frozenset(name for record in self.own_records() for name in read_upstreams(record))
 
     def voucher(self, relation: Relation, version: str) -> Trace | None:
         """This target's build that left the relation as it is now."""

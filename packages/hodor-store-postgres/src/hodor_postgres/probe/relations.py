@@ -32,6 +32,11 @@ _GRANTS = """array(
     select item::text collate "C" from unnest(coalesce(c.relacl, acldefault('r', c.relowner))) as item
     order by 1)::text"""
 
+# Without their names and their table's, which dbt changes from build to build.
+_INDEXES = """array(
+    select concat(indisunique, substring(pg_get_indexdef(indexrelid) from ' USING .*')) collate "C"
+    from pg_index where indrelid = c.oid order by 1)::text"""
+
 _OBSTACLE = """case
     when n.nspname = 'information_schema' or starts_with(n.nspname, 'pg_') then 'it is a system catalog'
     when c.relkind = 'f' then 'it is a foreign table'
@@ -110,10 +115,10 @@ def require_table(reader: Reader, relation: Relation) -> Entry:
 def _read_table(reader: Reader, relation: Relation) -> Table:
     """One statement, so that rows, columns and constraints are those of one moment."""
     table = reader.quote(relation.schema, relation.name)
-    version, write_mark, columns, annotations, grants = _only_row(
+    version, write_mark, columns, annotations, grants, indexes = _only_row(
         reader.query(
-            f"select {content.version(table)}, c.oid || ':' || writers, {_COLUMNS}, {_ANNOTATIONS}, {_GRANTS}"
-            f" from ({content.scan(table)}) as scan, {_catalog_row(relation)}"
+            f"select {content.version(table)}, c.oid || ':' || writers, {_COLUMNS}, {_ANNOTATIONS},"
+            f" {_GRANTS}, {_INDEXES} from ({content.scan(table)}) as scan, {_catalog_row(relation)}"
             f" and c.relkind <> 'v' and {_OBSTACLE} is null"
         )
     )
@@ -124,6 +129,7 @@ def _read_table(reader: Reader, relation: Relation) -> Table:
         columns=_columns(columns) or (),
         annotations=_token(annotations),
         grants=_token(grants),
+        indexes=_token(indexes),
     )
 
 

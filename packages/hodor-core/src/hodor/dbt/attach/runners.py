@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
 from dbt.task.test import TestResultData, UnitTestDiff, UnitTestResultData
 from dbt_common.exceptions import DbtRuntimeError
 
+from hodor.config.masking import mask_names
 from hodor.dbt.attach import standing_in
+from hodor.dbt.attach.witness import Witness
 from hodor.dbt.describe.graph import ManifestGraph
 from hodor.dbt.describe.nodes import kind_of, plain_node
 from hodor.dbt.output import Remark, remarking
@@ -35,6 +37,11 @@ def attach(runner: Any, run: Run, graph: ManifestGraph | None) -> None:
         _BuildSeam(runner, run, graph)
 
 
+def _lag_note(held: Iterable[str]) -> str:
+    tables = mask_names("; ".join(dict.fromkeys(held)))
+    return f"dbt-hodor: it reads {tables}. HODOR_LAG_TOLERANCE=0s brings every table up to date."
+
+
 class _Seam:
     """Replaces methods on the runner itself, so nothing outlives the node."""
 
@@ -44,6 +51,7 @@ class _Seam:
         self._decision: Decision | None = None
         self._seconds = 0.0
         self._sent: tuple[str, ...] = ()
+        self._witness = Witness(graph)
         self._stock: dict[str, Any] = {}
         self._replace("compile", self._compile)
         if self._plain:
@@ -103,12 +111,22 @@ class _Seam:
     def _finish(self, result: Any) -> None:
         assert self._plain is not None
         decision = self._decision or Decision(self._plain, Cause(Why.NOT_COMPILED))
-        self._run.finish(decision, Outcome(str(result.status), self._seconds, self._test_result(result)))
+        outcome = Outcome(str(result.status), self._seconds, self._test_result(result))
+        if (
+            witnessed := self._run.guard("note a build", partial(self._witness.added_to, outcome), None)
+        ) is None:
+            decision = decision._replace(now=None)
+        self._run.finish(decision, witnessed or outcome)
+        if decision.now and decision.now.around.behind and outcome.status in ("fail", "warn", "error"):
+            result.message = f"{result.message}\n  {_lag_note(decision.now.around.behind.values())}"
         told = {"action": decision.action, "reason": decision.reason.value}
         result.adapter_response = {**result.adapter_response, "hodor": told}
 
     def _test_result(self, result: Any) -> TestResult | None:
         return None
+
+    def _replay_warnings(self, decision: Decision) -> None:
+        self._run.guard("repeat a warning", partial(self._witness.replay, decision), None)
 
     def _after_execute(self, result: Any) -> None:
         decision, remark = self._decision, None
@@ -154,11 +172,12 @@ class _BuildSeam(_Seam):
     def _execute(self, compiled: Any, manifest: Any) -> Any:
         with self._discarding_a_clone():
             decision = self._settle(compiled, manifest)
-            if decision.action != "build":
-                return self._stand_in(decision, compiled, manifest)
-            self._stop_if_cancelled()
-            with self._timed(), self._clone.built_on() if self._clone else nullcontext():
-                return self._stock["execute"](compiled, manifest)
+            with self._witness.watching(compiled, decision):
+                if decision.action != "build":
+                    return self._stand_in(decision, compiled, manifest)
+                self._stop_if_cancelled()
+                with self._timed(), self._clone.built_on() if self._clone else nullcontext():
+                    return self._stock["execute"](compiled, manifest)
 
     def _settle(self, compiled: Any, manifest: Any) -> Decision:
         """Decide, and make the clone that the decision calls for."""
@@ -183,6 +202,7 @@ class _BuildSeam(_Seam):
             self._clone.finish()
         elif decision.node.policy.execute_hooks_on_any_reuse:
             standing_in.run_hooks(self._runner, compiled, manifest)
+        self._replay_warnings(decision)
         standing_in.refresh_version_pointer(self._runner, compiled, manifest)
         verb = _VERBS[decision.action]
         note = decision.cause.words if decision.action == "clone" else decision.reason.value
@@ -244,11 +264,12 @@ class _TestSeam(_Seam):
         if recorded := self._recorded():
             response = {"_message": "REPLAYED", "code": "REUSED", "rows_affected": 0}
             data = TestResultData(recorded.failures, recorded.should_warn, recorded.should_error, response)
+            self._replay_warnings(decision)
         elif decision.node.unsupported:
             with self._timed(), self._noting_writes():
                 data = self._stock["execute_data_test"](test, manifest)
         else:
-            with self._timed():
+            with self._timed(), self._witness.watching(test, decision):
                 data = self._stock["execute_data_test"](test, manifest)
         self._outcome = (data.should_warn, data.should_error, data.failures)
         return data
@@ -259,15 +280,21 @@ class _TestSeam(_Seam):
             def call(*args: Any, **kwargs: Any) -> Any:
                 with self._noting_writes():
                     compiled = compile_node(*args, **kwargs)
-                self._decide(compiled)
+                decision = self._decide(compiled)
                 if self._recorded():
+                    self._replay_warnings(decision)
                     raise _Replay(compiled)
+                rest.enter_context(self._witness.watching(compiled, decision))
                 return compiled
 
             return call
 
         try:
-            with self._timed(), patched(self._runner.compiler, "compile_node", then_decide):
+            with (
+                self._timed(),
+                patched(self._runner.compiler, "compile_node", then_decide),
+                ExitStack() as rest,
+            ):
                 node, data = self._stock["execute_unit_test"](definition, manifest)
         except _Replay as replay:
             recorded = self._recorded()

@@ -11,14 +11,16 @@ from typing import Any
 
 from dbt.adapters.factory import get_adapter
 
-from hodor.dbt import compat, output
+from hodor.dbt import alerts, compat, output
 from hodor.dbt.attach.defer_flag import remembering_no_defer
 from hodor.dbt.attach.deferral import deferring
 from hodor.dbt.attach.runners import attach
 from hodor.dbt.installation import Installation
 from hodor.dbt.opening import graph_of, open_run
 from hodor.dbt.patching import intercepted
+from hodor.dbt.render.asking import watchable_macros
 from hodor.dbt.render.dry import dry_renders
+from hodor.dbt.render.watching import collecting
 
 _SECONDS_TO_FLUSH_ON_SIGNAL = 5
 
@@ -32,7 +34,8 @@ class Session:
         self._run = open_run(task, installation, installation.settings, read_only=not builds)
         self._warehouse = installation.warehouse
         self._patches = ExitStack()
-        self._closed = self._is_deferring = False
+        self._closed = False
+        self._sent_by_hooks: list[tuple[str, ...]] = []
 
     def __enter__(self) -> None:
         self._run.guard("attach to dbt", self._attach, None)
@@ -57,6 +60,9 @@ class Session:
         if not compat.lacking(compat.OPTIONAL["result lines"]):
             enter(output.result_lines())
         enter(self._flushing_on_sigterm())
+        enter(alerts.audible())
+        enter(watchable_macros())
+        enter(intercepted(task, "get_hook_sql", self._noting_a_hook))
         enter(intercepted(task, "defer_to_manifest", self._then_read_ahead))
         enter(intercepted(task, "after_run", self._closing_around))
         enter(intercepted(task, "execute_nodes", self._with_hodor))
@@ -67,7 +73,7 @@ class Session:
         deferral = deferring(
             self._task, self._run, builds=self._builds, make_room=self._warehouse.lend_to_store
         )
-        self._is_deferring = self._run.guard("defer", lambda: self._patches.enter_context(deferral), False)
+        self._run.guard("defer", lambda: self._patches.enter_context(deferral), False)
 
     def _then_read_ahead(self, defer_to_manifest: Callable[[], None]) -> None:
         defer_to_manifest()
@@ -97,10 +103,30 @@ class Session:
             self._close()
 
     def _closing_around(self, after_run: Callable[..., None], *args: Any, **kwargs: Any) -> None:
-        """The records go out before the `on-run-end` hooks, which may still defer a ref."""
-        hooks_may_defer = self._is_deferring and self._task.get_hooks_by_type("on-run-end")
-        self._run.flush() if hooks_may_defer else self._close()
-        self._closing_after(after_run, *args, **kwargs)
+        """The records go out before the `on-run-end` hooks, and what those add to them after."""
+        self._sent_by_hooks = []
+        if self._task.get_hooks_by_type("on-run-end"):
+            self._run.flush()
+        else:
+            self._end()
+        try:
+            after_run(*args, **kwargs)
+        except BaseException:
+            self._close(_SECONDS_TO_FLUSH_ON_SIGNAL)
+            raise
+        self._end()
+
+    def _end(self) -> None:
+        if graph := graph_of(self._run):
+            self._run.end([tuple(map(graph.nodes.mask, texts)) for texts in self._sent_by_hooks])
+        self._close()
+
+    def _noting_a_hook(self, get_hook_sql: Callable[..., str], *args: Any, **kwargs: Any) -> str:
+        sent: list[str] = []
+        with collecting(sent):
+            text = get_hook_sql(*args, **kwargs)
+        self._sent_by_hooks.append(tuple(filter(str.strip, [*sent, text])))
+        return text
 
     def _cancelling_first(self, cancel_connections: Callable[..., None], *args: Any, **kwargs: Any) -> None:
         self._run.cancel()
@@ -108,7 +134,7 @@ class Session:
 
     def _with_hodor(self, execute_nodes: Callable[[], Any]) -> Any:
         self._begin_reading()
-        self._run.start()
+        self._run.start(self._sent_by_hooks)
         with intercepted(self._task, "get_runner", self._attaching):
             try:
                 return execute_nodes()

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 from dbt.clients.jinja import get_rendered
 from dbt.context.providers import RuntimeProvider, SourceContext
 
 from hodor.api.values import HodorError, Relation
+from hodor.dbt.alerts import is_error
+from hodor.dbt.describe.hook_code import HookCode
+from hodor.dbt.describe.macros import Macros
 from hodor.dbt.describe.nodes import Nodes
 from hodor.dbt.describe.relations import Relations
 from hodor.dbt.describe.run_values import RunValues
+from hodor.dbt.describe.state_config import StateConfigs
 from hodor.dbt.render.dry import WouldQuery, dry, is_loaded_by_plugin, pretending
 from hodor.dbt.render.previews import Previews
+from hodor.model.around import RUN_HOOKS
+from hodor.model.hashing import digest
 from hodor.model.names import Names
 from hodor.model.node import LoadedAt, Node
 
@@ -30,12 +36,21 @@ class ManifestGraph:
         names: Names,
         run_values: RunValues,
         warn: Callable[[str, str], None],
+        lag: float | None,
     ) -> None:
         self._config, self._manifest, self._adapter = task.config, task.manifest, adapter
         self.selected: set[str] = {node.unique_id for node in task._flattened_nodes}
         self.selected |= getattr(task, "selected_unit_tests", set())
         self.relations = Relations(task, adapter, names, self.selected)
-        self.nodes = Nodes(task, self.relations, run_values, names.environment.default_strategy, warn)
+        self.macros, states = (
+            Macros(task.config, task.manifest),
+            StateConfigs(task.config, task.manifest, warn, lag),
+        )
+        self.nodes = Nodes(
+            task, self.relations, run_values, names.environment.default_strategy, self.macros, states
+        )
+        self._hooks = HookCode(task.config, task.manifest, self.macros)
+        self._is_error = cache(is_error)
         self.previews = Previews(task.config, task.manifest, task.compiler.selected_node_ids)
         self._depths: Mapping[str, int] = getattr(task.job_queue, "_scores", {})
 
@@ -85,6 +100,21 @@ class ManifestGraph:
 
     def loaded_at(self) -> Mapping[Relation, LoadedAt]:
         return self._loaded_at
+
+    def run_hooks(self, relations: Iterable[Relation]) -> str:
+        return self._hooks.of_the_run(filter(None, map(self.owner, relations)))
+
+    def hooks_naming(self, column: str) -> Iterable[str]:
+        return self._hooks.naming(column)
+
+    def finisher(self, name: str, unique_id: str) -> str:
+        if name == RUN_HOOKS:
+            return self._hooks.finishing(unique_id, self._children.get(unique_id, ()))
+        is_run = name in self.selected and name in self._manifest.nodes
+        return digest(self.with_hooks(name, table_exists=True).hooks.all) if is_run else ""
+
+    def is_error(self, warning: str) -> bool:
+        return self._is_error(warning)
 
     @cached_property
     def plugin_sources(self) -> set[str]:

@@ -30,11 +30,13 @@ _RUN_FOR_A_CLONE = frozenset(
 class Materialization(NamedTuple):
     custom: bool
     overrides: dict[str, str]
-    """A hash of each macro of the user's that it calls, with the variables that those read."""
-    reads_labels: bool
-    """An override may act on tags or meta."""
+    """A hash of each macro of the user's that it may call. What those read is recorded as they run."""
     creates_by_override: bool = False
     """An override has a part in it other than those that hodor runs for a clone too."""
+
+
+def names_in(template: str) -> set[str]:
+    return set(_WORD.findall(" ".join(_JINJA.findall(template))))
 
 
 class Macros:
@@ -54,10 +56,10 @@ class Macros:
                 self._config.project_name, name, self._adapter_type
             )
             if macro is None:
-                found = Materialization(True, {}, False)
+                found = Materialization(True, {})
             elif macro.package_name not in self._internal:
                 code = digest(macro.macro_sql, self.hash_behind(macro.macro_sql))
-                found = Materialization(True, {macro.unique_id: code}, False)
+                found = Materialization(True, {macro.unique_id: code})
             else:
                 found = self._overrides(name, macro)
             self._materializations[name] = found
@@ -75,6 +77,28 @@ class Macros:
         texts = [template, *sorted(macro.macro_sql for macro in self._users(self._names_in(template)))]
         return digest([self._variables(text) for text in texts])
 
+    def all_behind(self, template: str) -> str:
+        """Macros and variables. Packages note the job's own environment variables, so theirs are left out."""
+        users = sorted(self._users(self._names_in(template)), key=lambda macro: macro.unique_id)
+        variables = [self._variables(m.macro_sql, environment=self._is_own(m)) for m in users]
+        return digest(self.hash_behind(template), self._variables(template), variables)
+
+    def own_words_behind(self, template: str) -> frozenset[str]:
+        """In lower case, of the template, the project's own macros that it can reach, and their variables."""
+        texts = [template, *(m.macro_sql for m in self._users(self._names_in(template)) if self._is_own(m))]
+        texts += [str(self._variables(text, environment=False, named_only=True)) for text in texts]
+        return frozenset(_WORD.findall(" ".join(texts).lower()))
+
+    def may_name(self, template: str, names: Collection[str]) -> bool:
+        texts = [template, *(macro.macro_sql for macro in self._users(self._names_in(template)))]
+        return any(not names_in(text).isdisjoint(names) for text in texts)
+
+    def is_dbts(self, macro: Any) -> bool:
+        return macro.package_name in self._internal
+
+    def _is_own(self, macro: Any) -> bool:
+        return bool(macro.package_name == self._config.project_name)
+
     @cached_property
     def _by_name(self) -> dict[str, list[Any]]:
         prefixes = [f"{name}__" for name in (*get_adapter_type_names(self._adapter_type), "default")]
@@ -87,7 +111,7 @@ class Macros:
         return dict(by_name)
 
     def _names_in(self, template: str) -> set[str]:
-        return set(_WORD.findall(" ".join(_JINJA.findall(template)))) & self._by_name.keys()
+        return names_in(template) & self._by_name.keys()
 
     def _users(
         self, names: Iterable[str], *, from_dbt: bool = False, not_through: Collection[str] = ()
@@ -123,25 +147,23 @@ class Macros:
 
     def _overrides(self, name: str, macro: Any) -> Materialization:
         if self._internal.issuperset(self._manifest.get_macros_by_package()):
-            return Materialization(False, {}, False)
+            return Materialization(False, {})
         pattern = _CALLED_BY_BUILT_NAME.get(name)
         names = self._names_in(macro.macro_sql) | {
             n for n in self._by_name if pattern and pattern.fullmatch(n)
         }
         users = self._users(names, from_dbt=True)
-        overrides = {m.unique_id: digest(m.macro_sql, self._variables(m.macro_sql)) for m in users}
-        if any(re.search(r"\btarget\s*[.\[]", m.macro_sql) for m in users):
-            credentials = self._config.credentials
-            overrides["target"] = digest(self._config.target_name, credentials.database, credentials.schema)
+        overrides = {m.unique_id: digest(m.macro_sql) for m in users}
         if users and self._config.dispatch:
             overrides["dispatch"] = digest(self._config.dispatch)
-        labels = any(re.search(r"\b(meta(_get|_require)?|tags)\b", m.macro_sql) for m in users)
         creating = self._users(names, from_dbt=True, not_through=_RUN_FOR_A_CLONE) if users else ()
-        return Materialization(False, overrides, labels, bool(creating))
+        return Materialization(False, overrides, bool(creating))
 
-    def _variables(self, text: str) -> list[object]:
+    def _variables(self, text: str, *, environment: bool = True, named_only: bool = False) -> list[object]:
         values: list[object] = []
         for function, name in _VARIABLE.findall(text):
+            if (function == "env_var" and not environment) or (named_only and not name):
+                continue
             if function == "env_var":
                 values.append(os.environ.get(name) if name else dict(os.environ))
                 continue

@@ -32,6 +32,8 @@ _SQL_VALUED = re.compile(
 _NAMES_COLUMNS = re.compile(
     r"key|partition|cluster|bucket|^check_cols$|^event_time$|^merge_(on|clauses)|^expected_"
 )
+_SUBQUERY = re.compile(r"\(\s*(select|with|from)\s", re.IGNORECASE)
+_PROSE = re.compile(r"description|comment|labels|tags|properties|^expected_rows$")
 _CHANGES_THE_MERGE = re.compile(r"condition$|matched|expressions$|^merge_(on|clauses)")
 _PLAIN_SQL = re.compile(r"count\(\*\)|[<>=! ]*\d+|(?!current_|local|session_|user$)\w+", re.IGNORECASE)
 _ADDS_A_CONSTRAINT = re.compile(r"\badd\s+(constraint|primary|unique|foreign|check)\b", re.IGNORECASE)
@@ -52,7 +54,7 @@ def build_config(node: Any, materialization: Materialization) -> dict[str, Any]:
     columns = getattr(node, "columns", {}).values()
     if materialization.overrides:
         config["overridden macros"] = materialization.overrides
-    if materialization.reads_labels or config.get("persist_constraints"):
+    if config.get("persist_constraints"):
         config["labels"] = (everything.get("tags"), everything.get("meta"), {c.name: c.meta for c in columns})
     persisted = config.get("persist_docs") or {}
     if persisted.get("relation"):
@@ -93,16 +95,34 @@ def expressions(config: dict[str, Any]) -> tuple[str, ...]:
     """The SQL that the materialization pastes from the config, apart from plain names and numbers."""
     found = []
     for key, value in config.items():
-        if key == "unique_key" or _SQL_VALUED.search(key):
+        texts = (text.strip() for text in _strings(value) if text.strip())
+        if key.endswith("_sql"):
+            found += [f"* from ({text.rstrip(';')}\n) as query" for text in texts]
+        elif key in ("unique_key", "check_cols") or _SQL_VALUED.search(key):
             left = "0 " if key.endswith("_if") else ""
-            texts = (text for text in _strings(value) if text.strip())
-            found += [left + text for text in texts if not _PLAIN_SQL.fullmatch(text.strip())]
+            found += [left + text for text in texts if not _PLAIN_SQL.fullmatch(text)]
+        elif not _PROSE.search(key):
+            found += [text for text in texts if _SUBQUERY.search(text)]
+    for kind, _, expression in _constraints(config):
+        if kind == "check" and expression:
+            found.append(expression)
+        elif kind == "foreign_key" and expression:
+            found.append(f"* from {expression.partition('(')[0]}")
     return tuple(found)
 
 
 def decisive_text(config: dict[str, Any]) -> str:
-    values = (v for key, v in config.items() if _NAMES_COLUMNS.search(key) or _SQL_VALUED.search(key))
+    values = [v for key, v in config.items() if _NAMES_COLUMNS.search(key) or _SQL_VALUED.search(key)]
+    values += [
+        index for index in config.get("indexes") or () if isinstance(index, dict) and index.get("unique")
+    ]
+    values += [rule[1:] for rule in _constraints(config) if rule[0] != "not_null"]
     return " ".join(map(str, values))
+
+
+def described_columns(node: Any, config: dict[str, Any]) -> tuple[tuple[str, bool], ...]:
+    is_persisted = (config.get("persist_docs") or {}).get("columns")
+    return tuple((c.name, bool(c.quote)) for c in node.columns.values()) if is_persisted else ()
 
 
 def strategy(config: dict[str, Any], materialization: Materialization, default: str) -> Strategy:
@@ -122,6 +142,15 @@ def strategy(config: dict[str, Any], materialization: Materialization, default: 
     if not config.get("unique_key") or name in ("append", "replace_where"):
         return "append"
     return "merge" if name == "merge" else "delete+insert"
+
+
+def _constraints(config: dict[str, Any]) -> list[tuple[str, list[str], str | None]]:
+    """The kind, columns and expression of each that an enforced contract has."""
+    if not isinstance(contract := config.get("contract"), tuple):
+        return []
+    _, columns, of_the_model = contract
+    rules = [rule | {"columns": [name]} for name, _, _, listed in columns for rule in listed] + of_the_model
+    return [(rule["type"], rule.get("columns") or [], rule.get("expression")) for rule in rules]
 
 
 def _catalog_hash(name: object) -> str:

@@ -14,6 +14,7 @@ from hodor.dbt.describe.relations import Relations
 from hodor.dbt.describe.run_values import Masked, RunValues
 from hodor.dbt.describe.seed_hash import seed_hash
 from hodor.dbt.describe.state_config import StateConfigs
+from hodor.dbt.render.asking import answers_to
 from hodor.dbt.render.dry import WouldQuery
 from hodor.dbt.render.previews import render_hooks
 from hodor.model.hashing import digest, text_digest
@@ -43,13 +44,13 @@ class Nodes:
         relations: Relations,
         run_values: RunValues,
         default_strategy: str,
-        warn: Callable[[str, str], None],
+        macros: Macros,
+        states: StateConfigs,
     ) -> None:
         self._default_strategy = default_strategy
         self._config, self._manifest, self._args = task.config, task.manifest, task.args
         self._relations, self._run_values = relations, run_values
-        self._macros = Macros(task.config, task.manifest)
-        self._state = StateConfigs(task.config, task.manifest, warn)
+        self._macros, self._state = macros, states
         self._shared_config = node_config.environment_config(task.config)
         self._partial = bool(getattr(self._args, "empty", False) or getattr(self._args, "sample", None))
 
@@ -88,8 +89,10 @@ class Nodes:
         )
 
     def with_hooks(self, unrendered: Any) -> Node:
-        mask = partial(self._run_values.mask, seen=Masked())
-        return self._with_hooks(self.outline(unrendered), unrendered, {}, mask)
+        return self._with_hooks(self.outline(unrendered), unrendered, {}, self.mask)
+
+    def mask(self, text: str) -> str:
+        return self._run_values.mask(text, Masked())
 
     def describe(self, compiled: Any, sent: tuple[str, ...] = ()) -> Node:
         """`sent` is what its template sent as it rendered."""
@@ -108,6 +111,10 @@ class Nodes:
             compares_all_columns=values.get("check_cols") == "all" or has_no_rows,
             checked_columns=node_config.checked_columns(values),
             strategy=strategy or "other",
+            described_columns=node_config.described_columns(compiled, values),
+            answer=partial(
+                answers_to, node=compiled, config=self._config, manifest=self._manifest, mask=self.mask
+            ),
         )
         # This adds to `values` and to `seen`.
         node = self._with_hooks(node, compiled, values, mask)
@@ -170,10 +177,11 @@ class Nodes:
             templates = [hook.sql for hook in hooks]
             rendered = templates
             try:
-                rendered = [
-                    mask(t).strip() for t in render_hooks(compiled, templates, self._config, self._manifest)
-                ]
+                raw, warnings = render_hooks(compiled, templates, self._config, self._manifest)
+                rendered = [mask(text).strip() for text in raw]
                 texts += rendered
+                if warnings:
+                    config[f"warnings of its {key}"] = list(map(mask, warnings))
             except WouldQuery:
                 opaque = f"a {key} queries the warehouse while it renders"
             except Exception:

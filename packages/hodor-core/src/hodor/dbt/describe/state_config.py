@@ -7,6 +7,7 @@ no difference whether hodor was on when dbt's parse cache was written.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from dbt.config.renderer import BaseRenderer
@@ -19,7 +20,10 @@ from hodor.model.policy import Policy
 
 
 class StateConfigs:
-    def __init__(self, config: Any, manifest: Any, warn: Callable[[str, str], None]) -> None:
+    def __init__(
+        self, config: Any, manifest: Any, warn: Callable[[str, str], None], lag: float | None
+    ) -> None:
+        self._lag = lag
         self._config, self._manifest, self._warn = config, manifest, warn
         self._policies: dict[str, Policy] = {}
         self._properties: dict[tuple[str, str], dict[str, Any]] = {}
@@ -30,7 +34,8 @@ class StateConfigs:
         fallback = build_after.to_dict() if build_after else None
         key = repr((layers, fallback))
         if key not in self._policies:
-            self._policies[key], problems = read_policy(layers, fallback)
+            policy, problems = read_policy(layers, fallback)
+            self._policies[key] = policy if self._lag is None else replace(policy, lag_tolerance=self._lag)
             for problem in problems:
                 self._warn(f"{node.unique_id}: {problem}", problem)
         return self._policies[key]

@@ -11,15 +11,22 @@ from dbt.contracts.graph.nodes import InjectedCTE
 from hodor.dbt.render.dry import dry, dry_names, refuse, stand_in
 
 
-def render_hooks(node: Any, templates: list[str], config: Any, manifest: Any) -> list[str]:
-    """Raises WouldQuery, or whatever the templates raise."""
+def render_hooks(node: Any, templates: list[str], config: Any, manifest: Any) -> tuple[list[str], list[str]]:
+    """Their texts, and what they warn of. Raises WouldQuery, or whatever the templates raise."""
+    warnings: list[str] = []
     if not any("{" in template for template in templates):
-        return templates
+        return templates, warnings
+
+    def warn(msg: object, node: object = None) -> str:
+        warnings.append(str(msg))
+        return ""
+
     with dry(frozenset()):
         context = dry_context(node, config, manifest)
+        context["exceptions"]["warn"] = warn
         # A result of the build does not exist yet.
         context["load_result"] = refuse
-        return [str(context["render"](template)) for template in templates]
+        return [str(context["render"](template)) for template in templates], warnings
 
 
 def dry_context(node: Any, config: Any, manifest: Any) -> Any:

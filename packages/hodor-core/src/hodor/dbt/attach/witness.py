@@ -1,0 +1,44 @@
+"""What only a node's build shows: dbt's warnings, and what the user's overriding macros read and send."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from hodor.dbt import alerts
+from hodor.dbt.describe.graph import ManifestGraph
+from hodor.dbt.render.asking import Asking
+from hodor.model.decision import Decision, Outcome
+
+
+class Witness:
+    def __init__(self, graph: ManifestGraph | None) -> None:
+        self._graph = graph
+        self._events: list[Any] = []
+        self._asking: Asking | None = None
+
+    @contextmanager
+    def watching(self, compiled: Any, decision: Decision) -> Iterator[None]:
+        overrides: Any = decision.node.config.values.get("overridden macros")
+        if self._graph and overrides and not decision.node.unsupported:
+            self._asking = Asking(compiled, self._graph.macros, overrides)
+        with alerts.hearing(self._events), self._asking.recording() if self._asking else nullcontext():
+            yield
+
+    def replay(self, decision: Decision) -> None:
+        """Give the warnings of the build that a reuse or a clone stands on, but for those just given."""
+        if decision.basis and (recorded := decision.basis.around.alerts):
+            given = alerts.alerts_of(self._events)
+            # A clone's own warnings name its own relation.
+            names = {alert.name for alert in given} if decision.action == "clone" else ()
+            with alerts.hearing(self._events):
+                alerts.replay(alert for alert in recorded if alert not in given and alert.name not in names)
+
+    def added_to(self, outcome: Outcome) -> Outcome:
+        if self._events:
+            outcome = outcome._replace(alerts=alerts.alerts_of(self._events))
+        if self._asking and self._graph:
+            sent = tuple(map(self._graph.nodes.mask, self._asking.sent))
+            outcome = outcome._replace(asked=frozenset(self._asking.asked), sent=sent)
+        return outcome

@@ -1,0 +1,100 @@
+"""The keys, indexes, comments and grants that a run gives a relation after its build.
+
+They are no outside edit, provided that whoever gives them can meet the relation a second time.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from hodor.api.values import Relation
+from hodor.model.around import RUN_HOOKS, Finish
+from hodor.model.effects import Effects, Step
+from hodor.model.node import Node
+from hodor.model.trace import Trace
+from hodor.observe.context import Context
+from hodor.observe.effects import once_in
+from hodor.observe.outputs import output_of
+from hodor.observe.run_hooks import Sending
+from hodor.state.history import key_of
+
+
+class _Touch(NamedTuple):
+    by: str
+    script: str = ""
+    repeats: bool = True
+    guarded: bool = False
+    grants_only: bool = False
+    """Nothing shows what it does, and only a grant is sure to work twice."""
+
+
+class Finishes:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._of_relation: dict[Relation, set[_Touch]] = defaultdict(set)
+        self._of_schema: dict[str, dict[str, _Touch]] = defaultdict(dict)
+        self._of_any: set[_Touch] = set()
+
+    def note_hooks(self, node: Node, effects: Effects) -> None:
+        for step in filter(_annotates, effects.steps):
+            for relation in step.targets - {node.relation}:
+                self._of_relation[relation].add(_Touch(node.unique_id, repeats=relation not in effects.once))
+        for script, schema in effects.sweeps:
+            self._of_schema[schema.lower()].setdefault(script, _Touch(node.unique_id, script))
+
+    def found(self, at_the_end: list[Sending], built: Collection[Relation]) -> Iterator[tuple[str, Finish]]:
+        context = self._context
+        self._note_run_hooks(at_the_end)
+        guarded = {r for r, touches in self._of_relation.items() if any(it.guarded for it in touches)}
+        touched = {}
+        for relation in {*built, *guarded} if self._of_relation or self._of_schema or self._of_any else ():
+            trace = context.history.last(key_of(relation))
+            touches = self._touches(relation, trace) if trace else ()
+            if trace and touches and all(touch.repeats for touch in touches):
+                if relation in built or self._was_intact(relation, trace):
+                    touched[relation] = trace, touches
+        context.catalog.written(touched)
+        for relation, state in context.states(touched).items():
+            (trace, touches), now = touched[relation], output_of(state)
+            left = trace.output
+            if now.version != left.version or now.all_annotations == left.all_annotations:
+                continue
+            has_more_than_grants = (now.annotations, now.indexes) != (left.annotations, left.indexes)
+            if has_more_than_grants and all(touch.grants_only for touch in touches):
+                continue
+            before = trace.around.finish or Finish(left.all_annotations, {})
+            by = {touch.by: context.graph.finisher(touch.by, trace.unique_id) for touch in touches}
+            expected = {
+                it.script for it in touches if it.by == RUN_HOOKS and not (it.guarded or it.grants_only)
+            }
+            yield key_of(relation), Finish(now.all_annotations, {**before.by, **by}, tuple(sorted(expected)))
+
+    def _note_run_hooks(self, sent: list[Sending]) -> None:
+        once = once_in(step for it in sent for step in it.steps)
+        for _, script, steps, guarded in sent:
+            touch = _Touch(RUN_HOOKS, script, guarded=guarded)
+            for step in steps:
+                it = step.statement
+                if it.effect == "unknown" or (it.effect == "none" and it.unfamiliar):
+                    self._of_any.add(touch._replace(grants_only=not guarded))
+                for relation in step.targets if _annotates(step) else ():
+                    repeats = guarded or it.again != "once" or relation not in once
+                    self._of_relation[relation].add(touch._replace(repeats=repeats))
+                for name in it.schemas:
+                    self._of_schema[name[-1].lower()][script] = touch
+
+    def _touches(self, relation: Relation, trace: Trace) -> list[_Touch]:
+        sweeps = self._of_schema.get(relation.schema.lower(), {})
+        others = (touch for script, touch in sweeps.items() if script not in trace.analyses.scripts)
+        return [*self._of_relation.get(relation, ()), *others, *self._of_any]
+
+    def _was_intact(self, relation: Relation, trace: Trace) -> bool:
+        """By what this run read before its end, as when `dbt test` adds the keys that it has proved."""
+        finish, had = trace.around.finish, output_of(self._context.state(relation)).all_annotations
+        return had in (trace.output.all_annotations, finish and finish.annotations)
+
+
+def _annotates(step: Step) -> bool:
+    return step.statement.effect == "annotates" and step.statement.part != "upkeep"

@@ -1,0 +1,32 @@
+"""What the statements of overriding macros do besides making the node's own relation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from hodor.api.values import Relation
+from hodor.model.query import Name, Statement
+from hodor.observe.context import Context
+
+# In the names of the relations through which dbt builds another.
+_SCAFFOLD = "__dbt_"
+
+
+def beyond_the_build(context: Context, texts: Iterable[str], own: Relation | None) -> tuple[Statement, ...]:
+    def is_own(name: Name) -> bool:
+        return _SCAFFOLD in name[-1].lower() or own in context.meanings(name)
+
+    found = []
+    for it in (statement for text in texts for statement in context.analysis.script(text)[1]):
+        reads = tuple(read for read in it.reads if read.kind != "relation" or not is_own(read.name))
+        if it.effect == "none" or (it.targets and all(map(is_own, it.targets))):
+            if reads or it.functions or it.volatile:
+                # As a write of its own table, so that its clocks count too.
+                targets = (tuple(own),) if own and it.volatile else ()
+                effect = it.effect if targets else "none"
+                found.append(Statement(effect, targets, reads, it.functions, it.unfamiliar, it.volatile))
+        else:
+            found.append(replace(it, reads=reads))
+    return tuple(dict.fromkeys(found))
