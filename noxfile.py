@@ -157,10 +157,9 @@ def workspace(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def long_histories(session: nox.Session) -> None:
-    """Many more random projects and histories than the quick test tries."""
-    sync(session, *DUCKDB)
-    session.env["HODOR_LONG_HISTORIES"] = os.environ.get("HODOR_LONG_HISTORIES", "25")
-    pytest(session, "tests/test_random_histories.py", "-s")
+    """Many more random projects and histories than CI plays. `-- --help` lists the options."""
+    sync(session, *DUCKDB, "--all-packages", "--group", "postgres")
+    session.run("python", "-m", "tests.histories", *session.posargs)
 
 
 @nox.session(default=False)

@@ -94,6 +94,7 @@ def test_the_project_is_found_from_elsewhere_with_variables_in_the_profile(built
 
 
 def test_prune_counts_then_deletes_only_its_own_old_records(built):
+    """Five records a run, and the amendment that says that `slow` is held back, which goes with its build."""
     built.state(
         f"update hodor_state set recorded_at_ms = recorded_at_ms - {40 * DAY_MS} where mode = 'shadow';"
         "insert into hodor_state select * replace ('dev' as target_name) from hodor_state;"
@@ -102,15 +103,15 @@ def test_prune_counts_then_deletes_only_its_own_old_records(built):
     assert built.hodor("prune --keep-days 30").output.splitlines() == [
         "Warning: --keep-days 30 is shorter than the lookback of 90 days."
         " A node whose last build is deleted builds again.",
-        "Would delete 10 records: shop/prod, records older than 30 days.",
+        "Would delete 11 records: shop/prod, records older than 30 days.",
         "Run again with --yes to delete them.",
     ]
     refused = built.hodor("prune --yes", HODOR_LOOKBACK_DAYS="a year")
     assert refused.exit_code == 1 and "Nothing was deleted" in refused.output
-    assert built.state("select count(*) from hodor_state") == [(60,)]
-    assert as_json(built.hodor("prune --yes --json", HODOR_LOOKBACK_DAYS="30"))["records"] == 10
+    assert built.state("select count(*) from hodor_state") == [(64,)]
+    assert as_json(built.hodor("prune --yes --json", HODOR_LOOKBACK_DAYS="30"))["records"] == 11
     own = "project_name = 'shop' and target_name = 'prod'"
-    assert built.state(f"select count(*), count(*) filter ({own}) from hodor_state") == [(50, 5)]
+    assert built.state(f"select count(*), count(*) filter ({own}) from hodor_state") == [(53, 5)]
 
 
 def test_ddl_makes_a_table_that_hodor_accepts(tmp_path):

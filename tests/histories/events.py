@@ -1,99 +1,121 @@
 """All that can happen to a project, its warehouse and its store. Each event takes the `History`."""
 
-import duckdb
+from tests.histories import parts
+from tests.histories.history import CASE
+from tests.histories.project import MODELS, Node, as_csv
 
-from tests.histories.project import BODIES, EXTERNALS, FAULTS, HOOKS, INCREMENTALS, STYLES, Node, as_csv
-from tests.histories.worlds import SCHEMAS
-
-_MODELS = ("table", "view", "incremental", "ephemeral")
-_RELATIONS = ("table", "view", "incremental", "seed", "snapshot")
 _FIRST_KINDS = (
     *("seed", "view", "table", "incremental", "ephemeral", "table", "test"),
-    *("view", "snapshot", "incremental", "table", "test"),
+    *("view", "snapshot", "incremental", "table", "test", "table"),
 )
-_STAMPS = ("now()", "current_timestamp::timestamptz", "'{{ run_started_at }}'::timestamptz")
 
 
-def begin(history, size=None):
-    history.sql(
-        "create schema raw; create table raw.log (name text);"
-        " create table raw.a as select i::int as id, (i * 3 % 5)::int as v from range(1, 6) as t(i);"
-        " create table raw.b as select i::int as id, (i * 7 % 4)::int as v from range(3, 8) as t(i);"
-        " create view raw.recent as select id, v from raw.a where id > 1;"
-        " create macro raw.bump(x) as x + 1"
-    )
+def begin(history, size):
+    history.sql("create table raw.log_of_builds (name text, built timestamptz)")
+    for name, ids in (("a", range(1, 6)), ("b", range(3, 8))):
+        rows = ", ".join(f"({id_}, {id_ * 7 % 5})" for id_ in ids)
+        history.sql(f"create table raw.{name} as select * from (values {rows}) as t(id, v)")
+    history.sql("create view raw.recent as select id, v from raw.a where id > 1")
+    _define_bump(history, "x + 1")
     write_file(history)
-    for kind in _FIRST_KINDS[:size]:
-        add_node(history, kind)
+    for index in range(size):
+        add_node(history, _FIRST_KINDS[index % len(_FIRST_KINDS)])
     history.run("prod")
 
 
-def add_node(history, kind=None):
-    random, nodes = history.random, history.project.nodes
+def add_node(history, kind=None, **fixed):
+    random, name = history.random, f"{CASE}_n{len(history.project.nodes)}"
     kind = kind or random.choice(_FIRST_KINDS)
-    name = f"n{len(nodes)}"
-    if kind == "seed":
-        history.put(Node(name, kind, rows=_rows(random)))
-        return
-    node = Node(
+    node = Node(name, kind, rows=_rows(random)) if kind == "seed" else _random_node(history, name, kind)
+    history.put(node, **fixed)
+    return history.project.nodes[name]
+
+
+def _random_node(history, name, kind):
+    random = history.random
+    return Node(
         name,
         kind,
         _parents(history, name),
-        body=random.choice([*BODIES, "star", "star", "star"]),
+        body=random.choice([*parts.BODIES, "star", "star", "star"]),
         k=random.randrange(4),
-        shape=random.choice(list(INCREMENTALS)),
-        stamp=_sometimes(random, 0.25, _STAMPS),
+        shape=random.choice([*parts.INCREMENTALS, *parts.EVIDENTLY_IDEMPOTENT]),
+        stamp=_sometimes(random, 0.25, parts.STAMPS),
         reads_stamp=random.random() < 0.3,
-        hook=_sometimes(random, 0.25, list(HOOKS)),
-        hard_coded=random.random() < 0.15,
-        description=_sometimes(random, 0.2, ["first"]),
+        hook=_sometimes(random, 0.35, _hooks(history)),
+        hooks_on_reuse=random.random() < 0.15,
+        at_run_end=_sometimes(random, 0.15, _usable(history, parts.AT_RUN_END)),
+        hard_coded=random.random() < 0.1,
+        description=_sometimes(random, 0.25, ["first"]),
+        describes_a_lost_column=random.random() < 0.2,
         stores_failures=random.random() < 0.3,
     )
-    history.put(node)
 
 
 def edit_model(history):
-    random, node = history.random, _pick(history, *_MODELS)
-    history.put(node, body=random.choice(list(BODIES)), k=(node.k + 1) % 4)
+    random, node = history.random, pick(history, *MODELS)
+    history.put(node, body=random.choice(list(parts.BODIES)), k=(node.k + 1) % 4)
 
 
 def edit_cosmetically(history):
     for _ in range(3):
-        node = _pick(history, *_MODELS)
-        history.put(node, style=(node.style + history.random.randrange(1, len(STYLES))) % len(STYLES))
+        node = pick(history, *MODELS)
+        history.put(
+            node, style=(node.style + history.random.randrange(1, len(parts.STYLES))) % len(parts.STYLES)
+        )
 
 
 def edit_and_revert(history):
-    node = _pick(history, *_MODELS)
+    node = pick(history, *MODELS)
     history.put(node, body="ids only" if node.body == "add" else "add")
     history.after_next_run.append(lambda: history.put(history.project.nodes[node.name], body=node.body))
 
 
 def rewire(history):
-    node = _pick(history, *_MODELS, "snapshot", "test")
-    history.put(node, parents=_parents(history, node.name), hard_coded=history.random.random() < 0.15)
+    node = pick(history, *MODELS, "snapshot", "test")
+    history.put(node, parents=_parents(history, node.name), hard_coded=history.random.random() < 0.1)
 
 
 def change_materialization(history):
     random = history.random
     history.put(
-        _pick(history, *_MODELS), kind=random.choice(_MODELS), shape=random.choice(list(INCREMENTALS))
+        pick(history, *MODELS), kind=random.choice(MODELS), shape=random.choice(list(parts.INCREMENTALS))
     )
 
 
 def change_hook(history):
-    node = _pick(history, "table", "incremental")
-    history.put(node, hook=history.random.choice([hook for hook in ("", *HOOKS) if hook != node.hook]))
+    random, node = history.random, pick(history, "table", "incremental", "view")
+    hook = random.choice([hook for hook in ("", *_hooks(history)) if hook != node.hook])
+    history.put(node, hook=hook, hooks_on_reuse=random.random() < 0.3)
+
+
+def change_run_end(history):
+    random, project = history.random, history.project
+    if finished := [node for node in project.nodes.values() if project.run_end_of(node)]:
+        history.put(random.choice(finished), at_run_end="")
+    node, step = pick(history, "table"), random.choice([*_usable(history, parts.AT_RUN_END), "purge by meta"])
+    stamp = node.stamp or _sometimes(random, step.startswith("purge"), parts.STAMPS)
+    history.put(node, at_run_end=step, stamp=stamp)
 
 
 def change_stamp(history):
     random = history.random
-    history.put(_pick(history, *_MODELS), stamp=_sometimes(random, 0.7, _STAMPS))
-    history.put(_pick(history, "table"), reads_stamp=random.random() < 0.5)
+    history.put(pick(history, *MODELS), stamp=_sometimes(random, 0.7, parts.STAMPS))
+    history.put(pick(history, "table", "incremental"), reads_stamp=random.random() < 0.5)
 
 
-def change_description(history):
-    history.put(_pick(history, *_MODELS), description=f"text {history.random.randrange(100)}")
+def change_labels(history):
+    random, number = history.random, history.random.randrange(100)
+    node = random.choice(
+        [n for n in history.project.of_kind(*MODELS) if n.description] or [pick(history, *MODELS)]
+    )
+    change = random.choice(["description", "owner", "owner", "variable", "column"])
+    if change == "variable":
+        history.variables = {"by": f"team {number}"}
+    elif change == "column":
+        history.put(node, describes_a_lost_column=not node.describes_a_lost_column)
+    else:
+        history.put(node, **{change: f"text {number}"})
 
 
 def change_test(history):
@@ -101,41 +123,37 @@ def change_test(history):
     changes = {"k": random.randrange(7), "severity": random.choice(["warn", "warn", "error"])}
     changes["stores_failures"] = random.random() < 0.5
     key = random.choice(list(changes))
-    history.put(_pick(history, "test"), **{key: changes[key]})
+    history.put(pick(history, "test"), **{key: changes[key]})
 
 
 def edit_seed(history):
-    history.put(_pick(history, "seed"), rows=_rows(history.random))
+    history.put(pick(history, "seed"), rows=_rows(history.random))
 
 
 def edit_jinja_macro(history):
     history.project.scale += 1
-    history.log.append("the macro scaled changes")
 
 
 def break_model(history):
-    node = _pick(history, *_MODELS)
-    history.put(node, fault=history.random.choice(FAULTS), k=(node.k + 1) % 4)
+    node = pick(history, *MODELS)
+    history.put(node, fault=history.random.choice(parts.FAULTS), k=(node.k + 1) % 4)
     history.after_next_run.append(lambda: history.put(history.project.nodes[node.name], fault="", k=node.k))
 
 
-def write_source(history):
+def write_source(history, table=None):
     random = history.random
-    table, number = random.choice(["raw.a", "raw.b"]), random.randrange(1, 9)
+    table, number = table or random.choice(["raw.a", "raw.b"]), random.randrange(1, 9)
     writes = [
         f"insert into {table} (id, v) select coalesce(max(id), 0) + 1, {number} from {table}",
         f"insert into {table} (id, v) select id, v from {table} where id % 3 = {number % 3}",
         f"update {table} set v = {random.choice([number, 'null', 'v'])} where id % 2 = {number % 2}",
         f"delete from {table} where id = (select {random.choice(['min', 'max'])}(id) from {table})",
-        f"create or replace table {table} as from {table} order by v desc",
     ]
     history.sql(random.choice(writes))
 
 
 def write_file(history):
-    rows = _rows(history.random)
-    (history.worlds.root / "rows.csv").write_text(as_csv(rows))
-    history.log.append(f"rows.csv: {rows}")
+    history.extra_files["rows.csv"] = as_csv(_rows(history.random))
 
 
 def change_source_columns(history):
@@ -159,113 +177,96 @@ def break_source(history):
 def redefine_in_warehouse(history):
     random = history.random
     table, number = random.choice(["raw.a", "raw.b"]), random.randrange(4)
-    definitions = [
-        f"create or replace view raw.recent as select id, v from {table} where id > {number}",
-        f"create or replace macro raw.bump(x) as x + {number}",
-        f"create or replace macro raw.bump(x) as x + (select count(*)::int from {table})",
-    ]
-    history.sql(random.choice(definitions))
+    if random.random() < 0.4:
+        history.sql(f"create or replace view raw.recent as select id, v from {table} where id > {number}")
+    else:
+        _define_bump(history, random.choice([f"x + {number}", f"x + (select count(*)::int from {table})"]))
 
 
 def write_from_outside(history):
-    random, contents = history.random, history.worlds.contents("plain")
-    built = [key for key in contents if key[0] != "raw"]
-    if not built:
-        return
-    key = random.choice(built)
-    relation, kind = ".".join(key), contents[key].kind
-    writes = [f"drop {kind} {relation}", f"comment on {kind} {relation} is 'from outside'"]
-    if kind == "view":
-        writes += [f"create or replace view {relation} as select 1 as id, 2 as v"] * 2
-    else:
-        writes += [f"update {relation} set v = v + 100", f"delete from {relation} where id % 2 = 1"]
-    history.sql(random.choice(writes))
+    _write_to_one(history, [name for name in history.twins.contents if CASE in name])
+
+
+def undo_a_hook(history):
+    _write_to_one(
+        history, [name for name in history.twins.contents if name.endswith(("_out", "_bi", "_helper"))]
+    )
 
 
 def drop_ci_schema(history):
-    history.sql(f"drop schema if exists {SCHEMAS['ci']} cascade")
+    history.sql("drop schema if exists pr_1 cascade")
 
 
 def lose_store(history):
-    history.worlds.store.unlink(missing_ok=True)
-    history.recorded_in_prod.clear()
-    history.log.append("the store is lost")
+    history.state_sql("delete from hodor_state")
 
 
 def lose_records(history):
     """The oldest, as in a prune; or the newest, as when a write fails or a backup is restored."""
-    if not history.worlds.store.exists():
-        return
-    with duckdb.connect(history.worlds.store) as db:
-        runs = db.execute("select invocation_id from hodor_state group by 1 order by min(recorded_at_ms)")
-        runs = [name for (name,) in runs.fetchall()]
-        which, lost = history.random.choice([("oldest", runs[: len(runs) // 2]), ("newest", runs[-1:])])
-        for name in lost:
-            db.execute(f"delete from hodor_state where invocation_id = '{name}'")
-        left = db.execute(
-            "select unique_id from hodor_state where (target_name, status) = ('prod', 'success')"
-        )
-        left = {unique_id for (unique_id,) in left.fetchall()}
-    history.recorded_in_prod = {key: node for key, node in history.recorded_in_prod.items() if key in left}
-    history.log.append(f"the records of the {which} {len(lost)} runs are lost")
-
-
-def run_part(history):
-    random, target = history.random, some_target(history)
-    command = random.choice(["build", "build", "run", "test"])
-    defer = random.choice(["auto", "auto", "auto", "no", "state", "favor state"])
-    history.run(target, command, *_selection(history), defer=defer)
-
-
-def run_empty(history):
-    history.run(some_target(history), "build", "--empty", *_selection(history))
-
-
-def run_full_refresh(history):
-    history.run(some_target(history), "build", "--full-refresh", *_selection(history))
-
-
-def run_without_hodor(history):
-    history.run(some_target(history), "build", *_selection(history), mode="off")
-
-
-def run_in_shadow(history):
-    history.run(some_target(history), mode="shadow")
-
-
-def some_target(history):
-    return history.random.choice(["prod", "prod", *SCHEMAS])
+    oldest = "recorded_at_ms < (select avg(recorded_at_ms) from hodor_state)"
+    newest = "invocation_id = (select invocation_id from hodor_state order by recorded_at_ms desc limit 1)"
+    history.state_sql(f"delete from hodor_state where {history.random.choice([oldest, newest])}")
 
 
 EDITS = (
     *(add_node, edit_model, edit_cosmetically, edit_and_revert, rewire, change_materialization, change_hook),
-    *(change_stamp, change_description, change_test, edit_seed, edit_jinja_macro, break_model),
+    *(change_hook, change_run_end, change_stamp, change_labels, change_labels, change_test, edit_seed),
+    *(edit_jinja_macro, break_model),
 )
 WRITES = (
-    *(write_source, write_file, change_source_columns, break_source, redefine_in_warehouse),
-    *(write_from_outside, drop_ci_schema),
+    *(write_source, write_source, write_file, change_source_columns, break_source, redefine_in_warehouse),
+    *(write_from_outside, undo_a_hook, undo_a_hook, drop_ci_schema),
 )
 LOSSES = (lose_records, lose_store)
-ODD_RUNS = (run_part, run_empty, run_full_refresh, run_without_hodor, run_in_shadow)
 
 
-def _pick(history, *kinds):
+def pick(history, *kinds):
     project = history.project
-    return history.random.choice(project.of_kind(*kinds) or project.of_kind(*_MODELS))
+    return history.random.choice(project.of_kind(*kinds) or project.of_kind(*MODELS))
+
+
+def _write_to_one(history, relations):
+    if not relations:
+        return
+    in_prod = [name for name in relations if name.startswith("main.")]
+    relation = history.random.choice(sorted(relations + in_prod * 2))
+    kind = "view" if history.twins.contents[relation].about[0] in ("VIEW", "v") else "table"
+    writes = [f"drop {kind} {relation} cascade", f"comment on {kind} {relation} is 'from outside'"]
+    if kind == "view":
+        writes += [f"create or replace view {relation} as select 1 as id, 2 as v"]
+    else:
+        writes += [f"update {relation} set v = v + 100", f"delete from {relation} where id % 2 = 0"]
+    if history.project.warehouse == "postgres":
+        writes += [f"revoke select on {relation} from bi, analyst", f"grant select on {relation} to owners"]
+    # An outside comment or grant on what a hook makes is no part of the contract.
+    is_a_hooks = relation.endswith(("_out", "_bi", "_kept"))
+    history.sql(history.random.choice([w for w in writes if not (is_a_hooks and " on " in w)]))
+
+
+def _define_bump(history, body):
+    if history.project.warehouse == "duckdb":
+        history.sql(f"create or replace macro raw.bump(x) as {body}")
+    else:
+        signature = "raw.bump(x numeric) returns int language sql stable"
+        history.sql(f"create or replace function {signature} as 'select ({body})::int'")
+
+
+def _usable(history, options):
+    return [name for name, it in options.items() if it.only_on in ("", history.project.warehouse)]
+
+
+def _hooks(history):
+    """Of two nodes that set something for all, either could come first."""
+    has_one = any(node.hook == "setting for all" for node in history.project.nodes.values())
+    return [name for name in _usable(history, parts.HOOKS) if not (has_one and name == "setting for all")]
 
 
 def _parents(history, name):
     """Only earlier nodes, so that there is no cycle."""
     random, nodes = history.random, history.project.nodes
-    earlier = [n for n, node in nodes.items() if node.kind != "test" and int(n[1:]) < int(name[1:])]
-    return tuple(
-        random.choice(earlier if earlier and random.random() < 0.65 else list(EXTERNALS)) for _ in "xy"
-    )
-
-
-def _selection(history):
-    names = [_pick(history, *_RELATIONS).name for _ in range(2)]
-    return "--select", *(history.random.choice(["{}", "{}+", "+{}"]).format(name) for name in names)
+    earlier = [n for n in list(nodes)[: int(name.rpartition("n")[2])] if nodes[n].kind != "test"]
+    externals = [n for n in parts.EXTERNALS if n != "file" or history.project.warehouse == "duckdb"]
+    return tuple(random.choice(earlier if earlier and random.random() < 0.6 else externals) for _ in "xy")
 
 
 def _rows(random):

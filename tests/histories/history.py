@@ -1,18 +1,25 @@
-"""Plays runs in both worlds, and checks the contract after each."""
+"""Plays runs with and without hodor, and writes them down as a suite."""
 
 import random
+import shlex
 from collections import Counter
 
-from dbt.contracts.graph.manifest import Manifest
-
+from tests.histories import parts
 from tests.histories.project import Project
-from tests.histories.worlds import SCHEMAS, Worlds
+from tests.support.twin import Twins
 
+CASE = "shop"
+"""In the name of every node."""
+TARGETS = ("prod", "dev", "ci")
 _SUCCEEDED = ("success", "pass", "warn", "fail")
 
 
 class WrongResult(AssertionError):
     """hodor left something other than plain dbt did."""
+
+    def __init__(self, suite, differences):
+        super().__init__("\n".join(text for _, text in differences))
+        self.suite, self.name = suite, differences[0][0]
 
 
 class NeedlessBuild(AssertionError):
@@ -20,103 +27,113 @@ class NeedlessBuild(AssertionError):
 
 
 class History:
-    def __init__(self, root, seed, decisions=None):
-        self.random = random.Random(seed)
-        self.worlds = Worlds(root)
-        self.project = Project()
+    def __init__(self, folder, seed, warehouse="duckdb", decisions=None, env=None):
+        self.random, self.project, self._env = random.Random(seed), Project(warehouse), env or {}
+        self.suite = {
+            "warehouse": warehouse,
+            "exceptions": ["pre-clones", *["views left"] * (warehouse == "postgres")],
+            # On several threads, plain dbt does not always agree with itself.
+            "profile": {"threads": 1},
+            "project": {"on-run-end": ["{{ at_run_end() }}"]}
+            | {kind: {"+state": {"lag_tolerance": "0s"}} for kind in ("seeds", "snapshots")},
+            "rounds": [],
+            "cases": {CASE: {}},
+        }
+        self.twins = Twins(self.suite, folder)
         self.decisions = Counter() if decisions is None else decisions
-        """By run (compared with plain dbt, or repeated), action and reason."""
-        self.log = [f"seed {seed}"]
+        """By action and reason."""
         self.after_next_run = []
-        self.recorded_in_prod = {}
-        """The nodes to which hodor can defer."""
+        self.extra_files, self.variables = {}, {}
+        self.can_defer = False
+        """Production's last manifest holds just the nodes that hodor has records of."""
+        self._step, self._files, self._saves_state = {}, {}, False
 
-    def sql(self, statements):
-        accepted = self.worlds.sql(statements)
-        self.log.append(statements + ("" if accepted else "  -- refused"))
+    def sql(self, statement):
+        """As someone other than dbt. A statement that the warehouse refuses is left out."""
+        try:
+            self.twins.plain.sql(statement)
+        except Exception:
+            return
+        self.twins.hodor.sql(statement)
+        self._step.setdefault("sql", []).append(statement)
+
+    def state_sql(self, statement):
+        if "state_sql" not in self._step:
+            self.twins.hodor.state(statement)
+            self._step["state_sql"], self.can_defer = statement, False
 
     def put(self, node, **changes):
+        if node.name not in self.project.nodes or {"kind", "hook"} & changes.keys():
+            self.can_defer = False
         self.project.put(node, **changes)
-        self.log.append(f"{node.name}: {changes}" if changes else f"new {node}")
 
-    def run(self, target, command="build", *flags, mode="on", defer="auto"):
-        """`defer` is `auto`, `no`, `state` or `favor state`."""
-        worlds = self.worlds
-        worlds.write(self.project.files())
-        ours, theirs = self._defer_flags(target, mode, defer)
-        self.log.append(f"HODOR_MODE={mode} dbt {' '.join([command, *flags, *ours])} -t {target}")
-        before = worlds.contents("hodor")
-        run = worlds.dbt("hodor", mode, target, [command, *flags, *ours])
-        self.log.append("    " + " ".join(f"{n}={r.status}/{r.reason}" for n, r in run.results.items()))
-        plain = worlds.dbt("plain", "off", target, [command, *flags, *theirs])
-        after = worlds.contents("hodor")
-        self._count("compared" if mode == "on" else mode, run)
-        self._compare(run, after, plain, worlds.contents("plain"))
-        if target == "prod" and mode != "off":
-            built = [r.node for r in run.results.values() if r.status == "success" and r.action != "reuse"]
-            self.recorded_in_prod |= {node.unique_id: node for node in built}
-        if mode != "off" and "--empty" not in flags:
-            again = [command, *(flag for flag in flags if flag != "--full-refresh"), *ours]
-            self._repeat(target, again, run, before, after, refreshed="--full-refresh" in flags)
+    def run(self, target, command="build", *flags, defer="auto", behind=(), repeat=False, **round_):
+        """`defer` is `auto`, `no`, `state` or `favor state`. `round_` holds more of a suite's keys."""
+        arguments = [command, *flags, "-t", target, *["--vars", str(self.variables)] * bool(self.variables)]
+        ours, theirs = self._defer_flags(target, round_.get("mode", "on"), defer, command, flags)
+        round_ = {"dbt": shlex.join(arguments + ours), "errors": True} | round_
+        if ours != theirs:
+            round_["plain_dbt"] = shlex.join(arguments + theirs)
+        run = self._play(round_, behind)
+        if target == "prod":
+            is_whole = command == "build" and not flags and round_.get("mode") != "off"
+            if is_whole and run.results and all(status in _SUCCEEDED for status in run.statuses.values()):
+                self.can_defer = self._saves_state = True
+            self.can_defer &= "--empty" not in flags
+        if repeat:
+            self._expect_no_build(run, self._play(round_, ()))
         while self.after_next_run:
             self.after_next_run.pop()()
 
-    def _defer_flags(self, target, mode, defer):
+    def _defer_flags(self, target, mode, defer, command, flags):
         """For hodor's side, and for plain dbt's."""
-        if target == "prod":
+        if target == "prod" or (command == "build" and "--select" not in flags):
             return [], []
-        if defer == "no" or (defer == "auto" and mode != "on"):
-            return ["--no-defer"], []
-        Manifest(nodes=dict(self.recorded_in_prod)).write(str(self.worlds.root / "state/manifest.json"))
+        if defer == "no" or not self.can_defer or (defer == "auto" and mode != "on"):
+            return ["--no-defer"], ["--no-defer"]
         flags = ["--defer", "--state", "state", *["--favor-state"] * (defer == "favor state")]
         return [] if defer == "auto" else flags, flags
 
-    def _compare(self, run, contents, plain, plain_contents):
-        ours = {name: found.comparable for name, found in contents.items()} | run.outcome[1]
-        theirs = {name: found.comparable for name, found in plain_contents.items()} | plain.outcome[1]
-        ours["exit code"], theirs["exit code"] = run.exit_code, plain.exit_code
-        differences = [
-            f"{name}\n    hodor: {ours.get(name)}\n    plain: {theirs.get(name)}"
-            for name in ours | theirs
-            if ours.get(name) != theirs.get(name)
-        ]
+    def _play(self, round_, behind):
+        files = self.project.files() | self.extra_files
+        changed = {
+            name: files.get(name) for name in self._files | files if files.get(name) != self._files.get(name)
+        }
+        self.twins.prepare({"files": changed})
+        step = self._step | {"files": changed, "behind": list(behind), "errors": True}
+        round_ = round_ | ({"save_state": "state"} if self._saves_state else {})
+        self._step, self._files, self._saves_state = {}, files, False
+        self.suite["rounds"].append(round_)
+        self.suite["cases"][CASE][str(len(self.suite["rounds"]))] = {k: v for k, v in step.items() if v}
+        run, _, differences = self.twins.run(round_ | {"env": self._env | round_.get("env", {})}, behind)
         if differences:
-            errors = [
-                r.message for side in (run, plain) for r in side.results.values() if r.status == "error"
-            ]
-            raise WrongResult(self._story(*differences, *errors))
-        assert not run.warnings, self._story(*run.warnings)
+            raise WrongResult(self.suite, differences)
+        if round_.get("mode", "on") == "on":
+            self.decisions.update((a, run.reasons[name]) for name, a in run.actions.items() if a)
+        return run
 
-    def _repeat(self, target, arguments, first, before, after, *, refreshed):
-        with self.worlds.undone():
-            second = self.worlds.dbt("hodor", "on", target, arguments)
-            finally_ = self.worlds.contents("hodor")
-        self._count("repeated", second)
-        assert not second.warnings, self._story(*second.warnings)
-        tables = [key for key, found in finally_.items() if found.kind == "table"]
-        moved = {name for schema, name in tables if finally_[schema, name] != after.get((schema, name))}
-        clock_bound = self.project.clock_bound()
+    def _expect_no_build(self, first, second):
+        project = self.project
+        built = {name for name, action in second.actions.items() if action in ("build", "clone")}
+        uses_stamps = any(
+            project.reads_stamp(node) or (project.run_end_of(node) and node.at_run_end.startswith("purge"))
+            for node in project.nodes.values()
+        )
+        if any(node.hook == "setting for all" for node in project.nodes.values()):
+            return
 
-        def may_build(name):
-            node, key = self.project.nodes[name], (SCHEMAS[target], name)
-            if first.results[name].status not in _SUCCEEDED or name in clock_bound:
-                return True
-            if node.kind == "incremental":
-                was_full = refreshed or key not in before or before[key].kind != "table"
-                if was_full or (not node.is_evidently_idempotent and before[key] != after[key]):
-                    return True
-            return node.kind != "view" and not moved.isdisjoint(self.project.ancestors(name))
+        def may_build(node):
+            hook, run_end = project.hook_of(node), project.run_end_of(node)
+            return (
+                first.statuses.get(node.name) not in _SUCCEEDED
+                or second.statuses[node.name] not in _SUCCEEDED
+                or any(part and part.restless for part in (hook, run_end))
+                or (uses_stamps and second.reasons[node.name] == "volatile_sql")
+                or (node.kind == "incremental" and first.actions[node.name] != "reuse")
+                or (node.kind == "incremental" and node.shape not in parts.EVIDENTLY_IDEMPOTENT)
+                or not built.isdisjoint([*project.ancestors(node.name), f"{node.name}_helper"])
+            )
 
-        needless = [
-            f"{name} is built again: {result.reason}"
-            for name, result in second.results.items()
-            if result.action in ("build", "clone") and not may_build(name)
-        ]
+        needless = [n for n in sorted(built & project.nodes.keys()) if not may_build(project.nodes[n])]
         if needless:
-            raise NeedlessBuild(self._story(*needless))
-
-    def _count(self, kind, run):
-        self.decisions.update((kind, r.action, r.reason) for r in run.results.values() if r.action)
-
-    def _story(self, *findings):
-        return "\n".join([*self.log, "", *findings])
+            raise NeedlessBuild([(project.nodes[name], second.reasons[name]) for name in needless])

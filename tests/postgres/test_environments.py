@@ -5,7 +5,7 @@ import pytest
 from tests.postgres.twins import assert_no_secret, contents
 from tests.support.postgres import new_database
 from tests.support.project import Project
-from tests.support.twin import PostgresSide
+from tests.support.sides import PostgresSide
 
 FILES = {
     "seeds/kinds.csv": "kind,title\n1,One\n",

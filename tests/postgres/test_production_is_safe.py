@@ -8,7 +8,7 @@ import pytest
 
 from tests.postgres import writes
 from tests.support.entry_points import install_plugin
-from tests.support.twin import PostgresSide
+from tests.support.sides import PostgresSide
 
 SEEDS = range(int(os.environ.get("HODOR_WRITE_SEEDS", "1")))
 TARGETS = {"targets": {"prod": "prod_marts", "ci": "ci_marts"}}

@@ -104,7 +104,7 @@ cases:
       expect:
         CASE: select_star_view
         CASE_child: new_upstream_data
-        CASE_lagged: within_lag_tolerance
+        CASE_lagged: new_upstream_data
   run_form_epoch:
     1:
       files:

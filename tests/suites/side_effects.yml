@@ -60,6 +60,7 @@ cases:
     1:
       files:
         seeds/CASE.csv: "n\n1\n"
+        seeds/CASE.yml: "seeds: [{name: CASE, config: {fast: false}}]"
         macros/CASE.sql: "{% macro get_batch_size() %}{{ return(10) }}{% endmacro %}"
     2:
       expect: {CASE: reuse}

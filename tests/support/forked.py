@@ -36,10 +36,14 @@ class Running:
         self._process.start()
 
     def wait_for(self, text, timeout=120):
+        assert self.reaches(text, timeout), self._log.read_text()
+
+    def reaches(self, text, timeout=120):
+        """False if it ends, or the time does, before it has printed that."""
         deadline = time.monotonic() + timeout
-        while text not in self._log.read_text():
-            assert self._process.is_alive() and time.monotonic() < deadline, self._log.read_text()
+        while self._process.is_alive() and time.monotonic() < deadline and text not in self._log.read_text():
             time.sleep(0.05)
+        return text in self._log.read_text()
 
     def signal(self, number):
         os.kill(self._process.pid, number)
@@ -67,5 +71,7 @@ def _main(program, arguments, cwd, env, log):
     multiprocessing.set_start_method(None, force=True)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.argv = [program, *arguments]
+    if first := env.get("TEST_IMPORT_FIRST"):
+        importlib.import_module(first)
     module, entry = PROGRAMS[program]
     getattr(importlib.import_module(module), entry)(prog_name=program)

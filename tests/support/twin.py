@@ -5,79 +5,38 @@ A suite is one project, so that its cases share each start of dbt:
     warehouse              `duckdb`, the default, or `postgres`
     project, profile       more keys for dbt_project.yml, and for every target
     targets                each target's schema, if not those of `prod`, `dev` and `ci`
-    rounds                 `dbt`: a command; optionally `env`, `plain_dbt` (the plain side's command) and
-                           `save_state` (a folder for a copy of target/)
-    cases.NAME.ROUND       before it, `files` to write (null deletes) and `sql` to run; after it, `expect`
-                           (node: action or reason) and `says` (text in hodor's output). `errors: true` lets
-                           a node error.
+    exceptions             those of the contract that the plain side is to share. `pre-clones`: it starts from
+                           a copy of the base's table wherever hodor does. `views left`: a view that plain dbt
+                           dropped, and did not build again, is dropped on hodor's side too.
+    rounds                 `dbt`: a command; optionally `env`, hodor's `mode`, `plain_dbt` (the plain side's
+                           command), `save_state` (a folder for a copy of target/) and `interrupt` (a signal
+                           to send once dbt prints STOP HERE)
+    cases.NAME.ROUND       before it, `files` to write (null deletes), `sql` to run, and `state_sql` for
+                           hodor's table; after it, `expect` (node: action or reason) and `says` (text in
+                           hodor's output). `errors: true` lets a node error. Tables in `behind` may keep
+                           their old rows, and tests in it their old result unless that fails.
     cases.NAME.compare     false where the case is meant to differ from plain dbt
     cases.NAME.needs       other cases whose nodes it uses, and which are therefore played with it
 
 CASE stands for the case's name. Sources called as source('raw', 'x') are declared. Columns that end in
-_stamp, and a snapshot's own, are compared only for null.
+_stamp, and a snapshot's own, are compared only for null, and tables that end in _of_builds not at all.
 """
 
 import json
 import re
 import shutil
-from collections import Counter, defaultdict
+import signal
+from collections import defaultdict
 
-import duckdb
 import yaml
 
-from tests.support.postgres import new_database
-from tests.support.project import DUCKDB_TARGETS, Project
+from tests.support.project import Run
+from tests.support.sides import DuckDBSide, PostgresSide
 
 _SOURCE = re.compile(r"source\('raw', '(\w+)'\)")
-_STAMP = re.compile(r"_stamp$|^dbt_(scd_id|updated_at|valid_from|valid_to)$")
-_SCHEMAS = {name: target["schema"] for name, target in DUCKDB_TARGETS.items()}
-_POSTGRES_RELATIONS = r"""
-select c.oid::regclass::text, relkind, relowner::regrole::text, obj_description(c.oid, 'pg_class'),
-    array(select item::text from unnest(coalesce(relacl, acldefault('r', relowner))) item order by 1),
-    array(select regexp_replace(pg_get_indexdef(indexrelid), 'INDEX \S+ ON \S+', '')
-        from pg_index where indrelid = c.oid order by 1),
-    array(select pg_get_constraintdef(oid) from pg_constraint where conrelid = c.oid order by 1),
-    array(select array[attname::text, format_type(atttypid, atttypmod)] from pg_attribute
-        where attrelid = c.oid and attnum > 0 and not attisdropped order by attnum)
-from pg_class c join pg_namespace n on n.oid = relnamespace
-where relkind in ('r', 'p', 'v', 'm') and nspname !~ '^(pg_|information_schema$|ops$)'
-"""
-
-
-class DuckDBSide(Project):
-    def __init__(self, root, suite, mode):
-        common = self.connection() | suite.get("profile", {})
-        targets = {
-            name: common | {"schema": schema} for name, schema in suite.get("targets", _SCHEMAS).items()
-        }
-        super().__init__(root, targets, suite.get("project"), {"HODOR_MODE": mode})
-
-    def connection(self):
-        return DUCKDB_TARGETS["prod"]
-
-    def contents(self):
-        return contents(self)
-
-
-class PostgresSide(DuckDBSide):
-    """Its role may write everything. `bi`, `analyst` and `owners` are there to be granted to."""
-
-    def connection(self):
-        self.database = new_database()
-        for role in ("bi", "analyst", "owners"):
-            if not self.database.sql("select 1 from pg_roles where rolname = %s", [role]):
-                self.database.sql(f"create role {role}")
-        return self.database.target(hodor_schema="ops")
-
-    def sql(self, statement):
-        return self.database.sql(statement)
-
-    def contents(self):
-        """Every relation's kind, owner, comment, grants, indexes, constraints, columns and rows."""
-        return {
-            name: (*about, Counter(self.sql(_rows_query(name, about[-1]))))
-            for name, *about in self.sql(_POSTGRES_RELATIONS)
-        }
+_STARTED_FROM = re.compile(r"(\w+)\.(\w+) \.* ?\[.*started from \w+: \w+\.(\w+)")
+_SNAPSHOT_CLONED = re.compile(r"CLONED snapshot (\w+)\.(\w+) .*from \w+: \w+\.(\w+)")
+_RED = ("fail", "error")
 
 
 def load(path):
@@ -92,27 +51,21 @@ def play(suite, folder, chosen):
     """What went wrong, by chosen case. The key None holds what belongs to none of them."""
     played = {*chosen, *(other for name in chosen for other in suite["cases"][name].get("needs", ()))}
     cases = {name: case for name, case in suite["cases"].items() if name in played}
-    faults, nodes_run = defaultdict(list), 0
-    side = PostgresSide if suite.get("warehouse") == "postgres" else DuckDBSide
-    plain, hodor = side(folder / "plain", suite, "off"), side(folder / "hodor", suite, "on")
+    faults, nodes_run, twins = defaultdict(list), 0, Twins(suite, folder)
 
     def owner(name):
         return max((case for case in cases if case in name.lower()), key=len, default=None)
 
     for number, round_ in enumerate(suite["rounds"], start=1):
         steps = {name: case.get(str(number), {}) for name, case in cases.items()}
-        theirs = _run(plain, round_.get("plain_dbt", round_["dbt"]), round_, steps.values())
-        ours = _run(hodor, round_["dbt"], round_, steps.values())
+        for step in (round_, *steps.values()):
+            twins.prepare(step)
+        ours, theirs, differing = twins.run(round_, [n for s in steps.values() for n in s.get("behind", ())])
         # A round may select, or retry, only nodes of cases that are left out.
         idle = cases != suite["cases"] and (theirs.exit_code == 0 or round_["dbt"] == "retry")
-        assert idle or (ours.results and theirs.results), ours.output
+        assert idle or "interrupt" in round_ or (ours.results and theirs.results), ours.output
         nodes_run += len(theirs.results)
-        found = [(None, warning) for warning in ours.warnings]
-        differing = _differences(_outcomes(theirs), _outcomes(ours))
-        differing += _differences(plain.contents(), hodor.contents())
-        found += [(owner(n), text) for n, text in differing if cases.get(owner(n), {}).get("compare", True)]
-        if ours.exit_code != theirs.exit_code:
-            found.append((None, f"exit code {ours.exit_code}, but {theirs.exit_code} in plain dbt"))
+        found = [(owner(n), text) for n, text in differing if cases.get(owner(n), {}).get("compare", True)]
         for name, step in steps.items():
             for node, wanted in step.get("expect", {}).items():
                 got = (ours.actions.get(node), ours.reasons.get(node))
@@ -121,7 +74,7 @@ def play(suite, folder, chosen):
             if step.get("says", "") not in ours.output:
                 found.append((name, f"hodor did not say: {step['says']}"))
         for node, row in theirs.results.items():
-            if row["status"] == "error" and not steps.get(owner(node), {}).get("errors"):
+            if row["status"] == "error" and not steps.get(owner(node), round_).get("errors"):
                 found.append((owner(node), f"{node} errors in plain dbt: {row['message']}"))
         for case, text in found:
             faults[case if case in chosen else None].append(f"round {number}: {text}")
@@ -129,33 +82,62 @@ def play(suite, folder, chosen):
     return faults
 
 
-def contents(project):
-    """Every relation's kind, comment, columns and rows."""
-    found = {}
-    with duckdb.connect(project.root / "wh.duckdb", config={"file_search_path": str(project.root)}) as db:
-        listed = db.execute(
-            "select table_schema, table_name, table_type, table_comment"
-            " from information_schema.tables where table_catalog = 'wh'"
-        ).fetchall()
-        for schema, name, *about in listed:
-            relation = f'"{schema}"."{name}"'
-            try:
-                columns = [row[:2] for row in db.execute(f"describe {relation}").fetchall()]
-                rows = Counter(db.execute(_rows_query(relation, columns)).fetchall())
-                found[relation] = (about, columns, rows)
-            except duckdb.Error as error:
-                found[relation] = type(error).__name__
-    return found
+class Twins:
+    def __init__(self, suite, folder):
+        side = PostgresSide if suite.get("warehouse") == "postgres" else DuckDBSide
+        self.plain, self.hodor = side(folder / "plain", suite, "off"), side(folder / "hodor", suite, "on")
+        self._exceptions = suite.get("exceptions", ())
+        self.contents = {}
+        """Of hodor's side, after the last round."""
+        self.prepare({"sql": "create schema if not exists raw"})
+
+    def prepare(self, step):
+        statements = step.get("sql", [])
+        for side in (self.plain, self.hodor):
+            side.write(step.get("files", {}))
+            for statement in [statements] if isinstance(statements, str) else statements:
+                side.sql(statement)
+        if "state_sql" in step:
+            self.hodor.state(step["state_sql"])
+
+    def run(self, round_, behind=()):
+        """hodor's run, plain dbt's, and each difference with the name of what differs."""
+        mode = {"HODOR_MODE": round_["mode"]} if "mode" in round_ else {}
+        ours = _run(self.hodor, round_["dbt"], round_, mode)
+        if "pre-clones" in self._exceptions:
+            self._copy_what_was_cloned(ours.output)
+        theirs = _run(self.plain, round_.get("plain_dbt", round_["dbt"]), round_, {})
+        before, wanted, self.contents = self.contents, self.plain.contents(), self.hodor.contents()
+        if "views left" in self._exceptions:
+            self._drop_views_left(wanted, theirs)
+        outcomes = _outcomes(theirs)
+        for name, found in self.contents.items():
+            if name.endswith("_of_builds") or (
+                _bare(name) in behind and _kept_its_rows(found, before.get(name))
+            ):
+                wanted[name] = wanted[name]._replace(rows=found.rows) if name in wanted else None
+        outcomes |= {n: found for n, found in _outcomes(ours).items() if n in behind and found[0] not in _RED}
+        differing = [("", warning) for warning in ours.warnings]
+        differing += _differences(outcomes, _outcomes(ours)) + _differences(wanted, self.contents)
+        if ours.exit_code != theirs.exit_code and not (behind and ours.exit_code == 0):
+            differing.append(("", f"exit code {ours.exit_code}, but {theirs.exit_code} in plain dbt"))
+        return ours, theirs, differing
+
+    def _copy_what_was_cloned(self, output):
+        for schema, name, base in _STARTED_FROM.findall(output) + _SNAPSHOT_CLONED.findall(output):
+            self.plain.sql(f"create schema if not exists {schema}")
+            self.plain.sql(f"create table {schema}.{name} as select * from {base}.{name}")
+
+    def _drop_views_left(self, wanted, theirs):
+        built = [row["relation_name"] or "" for row in theirs.results.values() if row["status"] == "success"]
+        built = tuple(name.replace('"', "").partition(".")[2] + "_" for name in built if name)
+        for name in self.contents.keys() - wanted.keys():
+            if self.contents[name].about[0] == "v" and not f"{name}_".startswith(built):
+                self.hodor.sql(f"drop view if exists {name} cascade")
+        self.contents = self.hodor.contents()
 
 
-def _rows_query(relation, columns):
-    cells = [f'"{c}" is null' if _STAMP.search(c) else f'"{c}"::varchar' for c, _ in columns]
-    return f"select {', '.join(cells)} from {relation}"
-
-
-def _run(project, command, round_, steps):
-    for step in (round_, *steps):
-        project.write(step.get("files", {}))
+def _run(project, command, round_, mode):
     files = [
         path for part in ("models", "snapshots", "tests") for path in (project.root / part).rglob("*.sql")
     ]
@@ -163,12 +145,24 @@ def _run(project, command, round_, steps):
     project.write(
         {"models/_raw.yml": {"sources": [{"name": "raw", "tables": [{"name": t} for t in tables]}]}}
     )
-    project.sql(
-        ";".join(["create schema if not exists raw", *(s["sql"] for s in (round_, *steps) if "sql" in s)])
-    )
     if "save_state" in round_:
-        shutil.copytree(project.root / "target", project.root / round_["save_state"])
-    return project.dbt(command, **round_.get("env", {}))
+        shutil.copytree(project.root / "target", project.root / round_["save_state"], dirs_exist_ok=True)
+    env = round_.get("env", {}) | mode
+    if "interrupt" not in round_:
+        return project.dbt(command, **env)
+    running = project.start(command, **env)
+    if running.reaches("STOP HERE"):
+        running.signal(signal.Signals[round_["interrupt"]])
+    done = running.finish()
+    return Run(done.exit_code, done.output, {})
+
+
+def _bare(relation):
+    return relation.rpartition(".")[2]
+
+
+def _kept_its_rows(found, before):
+    return before is not None and found.rows == before.rows
 
 
 def _outcomes(run):

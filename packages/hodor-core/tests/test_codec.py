@@ -63,6 +63,23 @@ def test_a_trace_is_written_under_the_names_that_it_was_read_from():
         "columns_read": {"t": [["id", "int"]], "only its columns": None},
         "branches": ["new", "old"],
         "fresh_as_of_ms": 3,
+        "outdated_ms": 2,
+        "indexes": "its indexes",
+        "shapes": {"t": "its columns"},
+        "around": {
+            "alerts": [{"name": "JinjaLogWarning", "fields": {"msg": "old"}}],
+            "absent_columns": ["gone"],
+            "answers": {"var.rate": "a"},
+            "sent": [
+                {"effect": "writes", "again": "once", "part": "whole", "subject": "i", "schemas": [["s"]]}
+            ],
+            "products": {"wh.main.export": "p"},
+            "finish": {"annotations": ["a", "g", "i"], "by": {"the run hooks": "h"}, "expected": ["k"]},
+            "stamps_cleared_by": "h",
+            "timed_by_run_hook": True,
+            "held_by": "its lag of 4h",
+            "suspect": True,
+        },
     }
     assert evidence.keys() == set(_Evidence.__struct_fields__)
     record = RECORD._replace(

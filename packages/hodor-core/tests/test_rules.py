@@ -6,7 +6,7 @@ import pytest
 
 from hodor.model.causes import Cause, Lag, Why
 from hodor.model.kind import kind_named
-from hodor.model.node import Config, Node
+from hodor.model.node import Node
 from hodor.model.notes import Notes
 from hodor.model.observation import Code, Generation, Input, Observation, Output
 from hodor.model.policy import Policy
@@ -118,13 +118,9 @@ def test_a_node_that_failed_its_shadow_check_is_not_reused():
     assert decision(past={"distrusted": True}).reason == "shadow_mismatch"
 
 
-@pytest.mark.parametrize(
-    ("config", "reason"), [({}, "no_new_data"), ({"grants": {"select": "x"}}, "target_modified")]
-)
-def test_grants_count_only_where_dbt_manages_them(config, reason):
-    assert (
-        decision(node={"config": Config(config)}, output=Output(True, "v1", grants="other")).reason == reason
-    )
+@pytest.mark.parametrize("part", ["annotations", "grants", "indexes"])
+def test_all_that_hangs_on_a_table_counts(part):
+    assert decision(output=Output(True, "v1", **{part: "other"})).reason == "target_modified"
 
 
 @pytest.mark.parametrize(

@@ -91,10 +91,22 @@ class TestVersions(AsAdmin):
             "vacuum freeze t",
             "vacuum full t",
             "analyze t",
-            "create index on t (id)",
         ):
             bench.sql(statement)
             assert bench.state() == before, statement
+
+    def test_an_index_shows_by_what_it_covers(self, bench):
+        bench.sql("create table t as select 1 as id")
+        states = [bench.state()]
+        for statement in (
+            "create index a on t (id)",
+            "drop index a; create unique index a on t (id)",
+            "drop index a; create index b on t (id)",
+        ):
+            bench.sql(statement)
+            states.append(bench.state())
+        assert len({state.version for state in states}) == 1
+        assert len({state.indexes for state in states}) == 3 and states[1] == states[3]
 
     @pytest.mark.parametrize(
         "write",

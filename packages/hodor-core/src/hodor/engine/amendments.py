@@ -43,7 +43,8 @@ class Amendments:
         if outcome.status in ("error", "fail"):
             # The cure may be in data that a lag would hold back.
             for key, trace in self._lags.above(now.inputs):
-                if trace.inputs and not trace.past.static:
+                versions = [found.version for found in trace.inputs.values()]
+                if trace.inputs and None not in versions and not trace.past.static:
                     self._amend(key, suspect=True)
         if not outcome.succeeded or node.relation is None:
             return

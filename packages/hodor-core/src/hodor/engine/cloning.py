@@ -180,7 +180,7 @@ class Cloning:
             return f"a macro of yours reads other things here than in {source.target}"
         if now.caveats.run_hooks not in ("", around.stamps_cleared_by) or now.caveats.prompt:
             return "a hook may use its stamps"
-        return ""
+        return "a clone's stamps may be too old to pass a reader's high-water mark" * now.caveats.under_a_mark
 
     def _has_the_inputs_of(self, source: Trace, now: Observation) -> bool:
         """Whether its table lags behind the very inputs that this target has, or copies of them."""

@@ -194,7 +194,7 @@ class Run:
             steps.context.history.add(record)
         if record and self._recorder:
             self._recorder.add(record)
-        if steps:
+        if steps and not self.cancelled:
             self.guard("amend a record", lambda: steps.amendments.after_node(decision, outcome), None)
 
     def end(self, end_hooks: Sequence[Sequence[str]]) -> None:

@@ -107,6 +107,8 @@ class Caveats(Frozen, frozen=True):
     """A hash of the run hooks, if they could depend on those."""
     prompt: bool = False
     """A hook depends on the time of its build, so no lag may hold it."""
+    under_a_mark: bool = False
+    """A reader takes only the rows whose stamps are newer than those that it has."""
 
 
 class Surroundings(Frozen, frozen=True):

@@ -19,13 +19,12 @@ def keys_of(context: Context, now: Observation) -> Keys:
     # A clone gets its grants anew.
     config = {key: value for key, value in now.node.config.values.items() if key != "grants"}
     own = (known_as or now.code.hash, digest(config, context.session_hash))
-    if now.node.method.by_override and now.around.answers:
-        own = (own[0], digest(own[1], now.around.answers))
     volatile = {name: found.version for name, found in now.inputs.items() if found.kind == "volatile"}
     # SQL can mask rows by role or by session, which its code does not show.
     by_user = (context.environment.user,) * ("user" in provenance.volatile_kinds)
     has_recipe = None not in provenance.code and "random" not in provenance.volatile_kinds
-    recipe = digest(own, provenance.code, *by_user) if has_recipe else ""
+    answers = [now.around.answers] * bool(now.node.method.by_override and now.around.answers)
+    recipe = digest(own, provenance.code, *by_user, *answers) if has_recipe else ""
     return Keys(digest(own, provenance.data, volatile), recipe, known_as)
 
 

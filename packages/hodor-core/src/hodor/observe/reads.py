@@ -136,12 +136,14 @@ class Reads:
             return {}, Caveats(ignores_volatility=True)
         counted: list[tuple[Volatile, str]] = [(value, "") for value in reach.volatile]
         stamped: set[tuple[Relation, str]] = set()
-        prompt = False
+        prompt = under_a_mark = False
         for value, columns, is_date in reach.stamps if not node.unsupported else ():
             if value is None:
                 continue
-            user, by_hook, places = self._stamps.use(node, columns, is_date=is_date, keeps_rows=keeps_rows)
-            prompt |= by_hook
+            user, by_hook, places, marked = self._stamps.use(
+                node, columns, is_date=is_date, keeps_rows=keeps_rows
+            )
+            prompt, under_a_mark = prompt or by_hook, under_a_mark or marked
             if mode == "true" or (value.kind == "run" and node.text.computes_on_run_start):
                 counted.append((value, ""))
             elif user:
@@ -160,6 +162,7 @@ class Reads:
             stamped=frozenset(stamped),
             run_hooks=self._context.graph.run_hooks({r for r, _ in stamped}) if stamped else "",
             prompt=prompt,
+            under_a_mark=under_a_mark,
         )
 
 

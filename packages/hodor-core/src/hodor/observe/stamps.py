@@ -21,6 +21,7 @@ class Use(NamedTuple):
     by_hook: bool = False
     places: frozenset[tuple[Relation, str]] = frozenset()
     """Each column that holds them."""
+    reaches_a_mark: bool = False
 
 
 class Stamps:
@@ -34,7 +35,7 @@ class Stamps:
         context, users = self._context, []
         waiting: list[tuple[Node, frozenset[str], bool, marks.Path]] = [(writer, columns, is_date, ())]
         places: set[tuple[Relation, str]] = set()
-        seen = set()
+        seen, reaches_a_mark = set(), False
         while waiting:
             node, columns, is_date, path = waiting.pop()
             if not columns or (node.unique_id, columns, is_date) in seen:
@@ -54,11 +55,12 @@ class Stamps:
                     flow = query.lineage.follow(index, columns)
                     is_used = flow.computed_on or flow.marks - {*context.reads_of(query, reader.relation)}
                     # A fresh stamp lets old rows past a high-water mark again.
+                    reaches_a_mark |= bool(flow.marks)
                     lets_past = flow.marks and not keeps_rows
                     if is_used or (lets_past and not marks.changes_nothing(context, writer, longer)):
                         users.append(unique_id)
                     waiting.append((reader, flow.outputs, is_date or flow.as_date, longer))
-        return Use(min(users, default=""), places=frozenset(places))
+        return Use(min(users, default=""), places=frozenset(places), reaches_a_mark=reaches_a_mark)
 
     def _hooks_using(self, node: Node, columns: frozenset[str]) -> Iterator[str]:
         context, places = self._context, {(node.relation, column) for column in columns if node.relation}

@@ -33,7 +33,8 @@ def past_after(
         created_in, retyped = last.past.created_in, last.past.retyped or _is_retyped(now, last)
 
     # A first or full build runs other SQL than the next one will, so it shows nothing about that.
-    by_shape = now.caveats.idempotent and not retyped and not (from_scratch and kind.branches)
+    runs_more = kind.branches or (kind.keeps_history and bool(node.config.expressions))
+    by_shape = now.caveats.idempotent and not retyped and not (from_scratch and runs_more)
     if isinstance(after, Table) and after.columns:
         by_shape &= {name.lower() for name, _ in after.columns}.issuperset(node.config.checked_columns)
     unchanged = bool(

@@ -37,7 +37,6 @@ _UNSTEADY = frozenset(
 )
 _PASS_IT_ON = ("run_query", "statement")
 _READS_ROWS = re.compile(r"\b(from|join)\b", re.IGNORECASE)
-_CATALOG = re.compile(r"information_schema|\b(pg|duckdb|pragma)_", re.IGNORECASE)
 
 _asking: ContextVar[Asking | None] = ContextVar("hodor_asking", default=None)
 
@@ -143,8 +142,7 @@ class Asking:
     def _watch(self, name: str, method: Any) -> Any:
         def send(*args: Any, **kwargs: Any) -> Any:
             text = sql_of(args, kwargs)
-            is_about_itself = _CATALOG.search(text) and f"'{self._node.alias.lower()}" in text.lower()
-            if (self._is_users_call() or any(part in text for part in self._shaped)) and not is_about_itself:
+            if self._is_users_call() or any(part in text for part in self._shaped):
                 self.sent.append(self._without_its_sql(text))
             return method(*args, **kwargs)
 

@@ -1,0 +1,73 @@
+"""Plays random histories, and shrinks each that goes wrong to a suite."""
+
+import argparse
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from tests.histories import runs
+from tests.histories.history import CASE, History, NeedlessBuild, WrongResult
+from tests.histories.knock_out import RULES, environment
+from tests.histories.shrinking import as_text, shrunk
+from tests.support import twin
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seeds", nargs="*", type=int, default=range(10), help="one history each")
+    parser.add_argument("--warehouse", choices=["duckdb", "postgres"], default="duckdb")
+    parser.add_argument("--nodes", type=int, default=22)
+    parser.add_argument("--rounds", type=int, default=35)
+    parser.add_argument("--knock-out", choices=RULES, help="take this rule away, and stop once that shows")
+    parser.add_argument("--shrink-seconds", type=int, default=900)
+    parser.add_argument("--keep", type=Path, help="a folder in which to leave the projects")
+    args = parser.parse_args()
+    env = environment(args.knock_out)
+    decisions, failures = Counter(), 0
+    for seed in args.seeds:
+        with tempfile.TemporaryDirectory() as scratch:
+            history = History(Path(args.keep or scratch, str(seed)), seed, args.warehouse, decisions, env)
+            try:
+                runs.play(history, size=args.nodes, rounds=args.rounds)
+                print(f"seed {seed}: as plain dbt in {len(history.suite['rounds'])} rounds", flush=True)
+            except (WrongResult, NeedlessBuild) as error:
+                failures += 1
+                print(f"seed {seed}, round {len(history.suite['rounds'])}: {error!r}", flush=True)
+                if isinstance(error, WrongResult):
+                    path = Path(tempfile.gettempdir(), f"history_{args.warehouse}_{seed}.yml")
+                    path.write_text(as_text(smallest(error, env, args.shrink_seconds)))
+                    print(f"  as a suite: {path}", flush=True)
+                if args.knock_out:
+                    break
+    print(tally(decisions))
+    return int(bool(failures))
+
+
+def smallest(error, env, seconds):
+    def still_fails(suite):
+        suite = suite | {"rounds": [it | {"env": env | it.get("env", {})} for it in suite["rounds"]]}
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                faults = twin.play(suite, Path(folder), [CASE])
+            except Exception:
+                return False
+        texts = [text for listed in faults.values() for text in listed]
+        return (
+            bool(texts) and texts[0].startswith(f"round {len(suite['rounds'])}:") and error.name in str(texts)
+        )
+
+    return shrunk(error.suite, still_fails, seconds)
+
+
+def tally(decisions):
+    lines = [f"{decisions.total()} decisions compared with plain dbt"]
+    for action in sorted({action for action, _ in decisions}):
+        reasons = Counter({reason: count for (done, reason), count in decisions.items() if done == action})
+        listed = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common())
+        lines.append(f"  {action}: {reasons.total()} ({listed})")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,95 @@
+# What the run hooks do to a table after its build. Each case's macro is called if it is there.
+profile: {threads: 1}
+project:
+  on-run-end:
+    - "{% if stamp_hook is defined %}{{ stamp_hook() }}{% endif %}"
+    - "{% if column_from_meta is defined %}{{ column_from_meta(results) }}{% endif %}"
+    - "{% if purged_within_its_lag is defined %}{{ purged_within_its_lag() }}{% endif %}"
+    - "{% if key_added_at_run_end is defined %}{{ key_added_at_run_end() }}{% endif %}"
+    - "{% if key_added_blindly is defined %}{{ key_added_blindly() }}{% endif %}"
+    - "{% if comment_from_a_table is defined %}{{ comment_from_a_table() }}{% endif %}"
+    - "{% if rows_deleted is defined %}{{ rows_deleted() }}{% endif %}"
+    - "{% if comment_given_up is defined %}{{ comment_given_up() }}{% endif %}"
+rounds:
+  - dbt: build
+  - dbt: build
+  - dbt: build
+  - dbt: build
+cases:
+  stamp_hook:
+    1:
+      sql: create table raw.CASE as select * from range(3) t(id)
+      files:
+        models/CASE.sql: "{{ config(materialized='incremental', unique_key='id') }} select id, '{{ invocation_id }}' as run_stamp from {{ source('raw', 'CASE') }}"
+        macros/CASE.sql: "{% macro CASE() %}delete from main.CASE where run_stamp <> '{{ invocation_id }}'{% endmacro %}"
+  column_from_meta:
+    1:
+      files:
+        models/CASE.sql: "select 1 as id, now() as seen_stamp"
+        macros/CASE.sql: >-
+          {% macro CASE(results) %}{% for r in results if r.node.config.meta.purge_by %}
+          delete from {{ r.node.relation_name }} where {{ r.node.config.meta.purge_by }} < '{{ run_started_at }}';{% endfor %}{% endmacro %}
+    2: {expect: {CASE: reuse}}
+    3:
+      files: {models/CASE.yml: "models: [{name: CASE, config: {meta: {purge_by: seen_stamp}}}]"}
+      expect: {CASE: volatile_sql}
+    4: {expect: {CASE: volatile_sql}}
+  purged_within_its_lag:
+    1:
+      files:
+        models/CASE.sql: "{{ config(state={'lag_tolerance': '4h'}) }} select 1 as id, md5('{{ invocation_id }}') as hashed_stamp"
+        macros/CASE.sql: "{% macro CASE() %}delete from main.CASE where hashed_stamp <> md5('{{ invocation_id }}'){% endmacro %}"
+  stamp_left_alone:
+    1:
+      files: {models/CASE.sql: "select 1 as id, now() as built_stamp"}
+    2: {expect: {CASE: reuse}}
+  key_added_at_run_end:
+    1:
+      files:
+        macros/CASE.sql: >-
+          {% macro CASE() %}{% if execute and not run_query(
+          "select 1 from duckdb_constraints() where table_name = 'CASE' and constraint_type = 'PRIMARY KEY'") | length %}
+          {% do run_query('alter table main.CASE add primary key (id)') %}{% endif %}{% endmacro %}
+        models/CASE.sql: "select 1 as id"
+    2: {expect: {CASE: reuse}}
+    3:
+      sql: comment on table main.CASE is 'from outside'
+      expect: {CASE: build}
+    4: {expect: {CASE: reuse}}
+  key_added_blindly:
+    1:
+      files:
+        macros/CASE.sql: "{% macro CASE() %}alter table main.CASE add primary key (id); create index CASE_ix on main.CASE (id){% endmacro %}"
+        models/CASE.sql: "select 1 as id"
+    2: {expect: {CASE: target_modified}}
+  comment_given_up:
+    1:
+      files:
+        macros/CASE.sql: "{% macro CASE() %}comment on view main.CASE is 'checked'{% endmacro %}"
+        models/CASE.sql: "{{ config(materialized='view') }} select 1 as id"
+    2: {expect: {CASE: reuse}}
+    3:
+      files: {macros/CASE.sql: "{% macro CASE() %}{% endmacro %}"}
+      expect: {CASE: config_changed}
+  # That a hook has stopped for a reason in the data shows only as it runs, so one run late.
+  comment_from_a_table:
+    compare: false
+    1:
+      sql: create table raw.CASE as select 'sales' as owner
+      files:
+        macros/CASE.sql: >-
+          {% macro CASE() %}{% for row in run_query('from raw.CASE') if execute %}
+          comment on table main.CASE is '{{ row[0] }}';{% endfor %}{% endmacro %}
+        models/CASE.sql: "select 1 as id"
+    2:
+      sql: delete from raw.CASE
+      expect: {CASE: reuse}
+    3: {expect: {CASE: build}}
+  rows_deleted:
+    1:
+      sql: create table raw.CASE as select 1 as n
+      files:
+        macros/CASE.sql: "{% macro CASE() %}delete from main.CASE where id = 0{% endmacro %}"
+        models/CASE.sql: "select * from range(3) t(id)"
+        models/CASE_count.sql: "select count(*) + max(n) as n from {{ ref('CASE') }}, {{ source('raw', 'CASE') }}"
+    4: {sql: update raw.CASE set n = 2}
