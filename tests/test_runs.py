@@ -188,3 +188,27 @@ def test_retry_and_json_logs(tmp_path):
     project.sql("update orders set n = 1")
     retried = project.dbt("retry")
     assert (retried.exit_code, retried.actions) == (0, {"positive": "build", "child": "build"})
+
+
+def test_a_lag_is_named_where_it_fails_a_new_test_and_one_setting_lifts_it(tmp_path):
+    project = Project(tmp_path, config={"models": {"+materialized": "table"}})
+    project.write({"models/orders.sql": "select n from raw.orders"})
+    project.sql("create schema raw; create table raw.orders as select 1 as n")
+    project.dbt()
+    project.sql("insert into raw.orders values (2)")
+    project.write({"tests/complete.sql": "from raw.orders except from {{ ref('orders') }}"})
+    run = project.dbt()
+    assert (run.reasons["orders"], run.statuses["complete"]) == ("within_lag_tolerance", "fail")
+    said = "it reads wh.main.orders, which is held back by its lag of 45m"
+    assert said in run.results["complete"]["message"] and said in run.output
+    assert [node["action"] for node in project.json("explain -s orders")["nodes"]] == ["reuse"]
+    # The failure ends the hold.
+    assert project.dbt().statuses == {"orders": "success", "complete": "pass"}
+
+    project.sql("insert into raw.orders values (3)")
+    project.set_targets({"prod": DUCKDB_TARGETS["prod"] | {"hodor_lag_tolerance": 0}})
+    assert project.dbt("run", HODOR_LAG_TOLERANCE="1h").reasons == {"orders": "within_lag_tolerance"}
+    assert project.dbt("run").reasons == {"orders": "new_upstream_data"}
+    project.sql("insert into raw.orders values (4)")
+    run = project.dbt("run", HODOR_LAG_TOLERANCE="soon")
+    assert run.reasons == {"orders": "new_upstream_data"} and "Using 0s" in run.warnings[0]

@@ -177,3 +177,18 @@ def test_a_profile_that_cannot_be_loaded_is_not_quoted(shop):
     shop.write({"elsewhere/profiles.yml": broken})
     done = shop.hodor("explain --profiles-dir elsewhere")
     assert done.exit_code == 1 and "target named '*****'" in done.output, done.output
+
+
+def test_warnings_and_what_hooks_left_are_sealed_too(tmp_path):
+    shop = shop_in(tmp_path)
+    config = "persist_docs={'columns': true}, post_hook='create or replace table copy as from {{ this }}'"
+    shop.write(
+        {
+            "models/a.sql": f"{{{{ config({config}) }}}} select 1 as n",
+            "models/a.yml": {"models": [{"name": "a", "columns": [{"name": "gone", "description": "x"}]}]},
+        }
+    )
+    shop.dbt()
+    again = shop.dbt()
+    assert again.actions == {"a": "reuse"} and 'In relation "*****"."main"."a"' in again.output
+    assert_hidden(shop, again.output)

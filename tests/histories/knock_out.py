@@ -15,7 +15,7 @@ RULES = {
     "rows behind a mark": ("hodor.observe.marks", "changes_nothing", True),
     "warnings": ("hodor.rules.decide", "_warnings", None),
     "what overrides read": ("hodor.dbt.describe.nodes", "answers_to", {}),
-    "test waits": ("hodor.rules.decide", "_waits_with", ()),
+    "test waits": ("hodor.rules.decide", "_waits_with", None),
     "what no lag holds": ("hodor.rules.decide", "_may_wait", True),
     "finisher changed": ("hodor.dbt.describe.hook_code:HookCode", "finishing", ""),
 }

@@ -153,6 +153,21 @@ cases:
         models/CASE_between.sql: "select id from {{ ref('CASE_now') }}"
         models/CASE.sql: |
           {{ config(post_hook="delete from main.CASE_now where purge_stamp <> '{{ invocation_id }}'") }} select id from {{ ref('CASE_between') }}
+  stamp_read_by_its_name:
+    1:
+      files:
+        models/CASE_now.sql: "select 1 as id, now() as made_stamp"
+        models/CASE_between.sql: "select id from {{ ref('CASE_now') }}"
+        models/CASE.sql: |
+          select made_stamp >= '{{ run_started_at }}' as fresh FROM {{ target.schema }}."CASE_now", {{ ref('CASE_between') }}
+  stamp_read_as_a_source:
+    1:
+      files:
+        models/CASE_now.sql: "select 1 as id, now() as made_stamp"
+        models/CASE_between.sql: "select id from {{ ref('CASE_now') }}"
+        models/CASE.yml: "sources: [{name: CASE, schema: main, tables: [{name: CASE_now}]}]"
+        models/CASE.sql: |
+          select made_stamp >= '{{ run_started_at }}' as fresh from {{ source('CASE', 'CASE_now') }}, {{ ref('CASE_between') }}
   mark_other_input:
     1:
       sql: create macro main.CASE_rate(x) as x * 2

@@ -23,6 +23,19 @@ cases:
       expect: {CASE_orders: within_lag_tolerance, CASE_link: within_lag_tolerance}
     3: {behind: [CASE_orders]}
     4: {expect: {CASE_orders: build, CASE_link: build}}
+  erased_from_a_seed:
+    1:
+      sql: create table raw.CASE as select * from range(3) t(id)
+      files:
+        seeds/CASE_customers.csv: "id\n0\n1\n2\n"
+        models/CASE_orders.sql: "select id from {{ source('raw', 'CASE') }}"
+        tests/CASE_link.sql: "select id from {{ ref('CASE_orders') }} anti join {{ ref('CASE_customers') }} using (id)"
+    2:
+      sql: delete from raw.CASE where id = 0
+      files: {seeds/CASE_customers.csv: "id\n1\n2\n"}
+      behind: [CASE_orders]
+    3: {behind: [CASE_orders]}
+    4: {expect: {CASE_link: build}}
   tested_by_a_later_command:
     1:
       sql: create table raw.CASE as select 1 as n

@@ -184,3 +184,71 @@ def test_volatile_values_and_functions():
 def test_deleting_duplicates_by_rowid_is_not_volatile():
     (statement,) = analyse_script("delete from t where rowid > (select min(rowid) from t)", "duckdb")
     assert (statement.effect, statement.volatile) == ("writes", ())
+
+
+@pytest.mark.parametrize(
+    ("dialect", "text", "again", "part", "subject"),
+    [
+        ("duckdb", "CREATE OR REPLACE TABLE t AS select 1", "resets", "whole", ""),
+        ("duckdb", "create temp table if not exists t (a int)", "same", "whole", ""),
+        ("duckdb", "create table t (a int)", "once", "whole", ""),
+        ("postgres", "drop materialized view if exists t", "resets", "whole", ""),
+        ("postgres", "drop table t", "once", "whole", ""),
+        ("postgres", "alter table t add column if not exists a int", "same", "whole", ""),
+        ("postgres", "alter table t add column a int", "once", "whole", ""),
+        ("postgres", "truncate t", "resets", "", ""),
+        ("postgres", "delete from t", "resets", "", ""),
+        ("postgres", "delete from t where a = 1", "differs", "", ""),
+        ("postgres", "insert into t values ('on conflict')", "appends", "", ""),
+        ("postgres", "insert into t values (1) on conflict do nothing", "differs", "", ""),
+        ("duckdb", "insert or replace into t values (1)", "differs", "", ""),
+        ("databricks", "insert overwrite t select 1", "resets", "", ""),
+        ("databricks", "insert overwrite t partition (a = 1) select 1", "differs", "", ""),
+        ("postgres", "grant select on t to bi", "same", "grants", ""),
+        ("postgres", "analyze t", "same", "upkeep", ""),
+        ("postgres", "comment on table t is 'a'", "same", "", ""),
+        ("postgres", 'create unique index concurrently "Ix" on t (a)', "once", "", "ix"),
+        ("postgres", "create index on t (a)", "once", "", ""),
+        ("postgres", "create index if not exists ix on t (a)", "same", "", "ix"),
+        ("postgres", "drop index if exists s.ix", "resets", "", "ix"),
+        ("postgres", "alter table t add constraint k primary key (a)", "once", "", "k"),
+        (
+            "postgres",
+            "alter table t drop constraint if exists k, add constraint k unique (a)",
+            "resets",
+            "",
+            "k",
+        ),
+        ("postgres", "alter table t drop constraint if exists k, add unique (a)", "once", "", ""),
+        ("postgres", "alter table t owner to admin", "same", "", ""),
+    ],
+)
+def test_what_a_second_run_does(dialect, text, again, part, subject):
+    (found,) = analyse_script(text, dialect)
+    assert (found.again, found.part, found.subject) == (again, part, subject)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "text", "part"),
+    [
+        ("duckdb", "SET GLOBAL threads TO 2", "harmless"),
+        ("duckdb", "pragma enable_progress_bar", "harmless"),
+        ("duckdb", "reset memory_limit", "harmless"),
+        ("duckdb", "set default_order = 'desc'", "lasting"),
+        ("duckdb", "set global TimeZone = 'UTC'", "lasting"),
+        ("duckdb", "set session default_order = 'desc'", ""),
+        ("duckdb", "set TimeZone = 'UTC'", ""),
+        ("duckdb", "set variable threads = 2", ""),
+        ("duckdb", "use s", ""),
+        ("duckdb", "load spatial", "extension"),
+        ("postgres", "set local enable_seqscan = off", "harmless"),
+        ("postgres", "select set_config('work_mem', '8MB', true)", "harmless"),
+        ("postgres", "select set_config('timezone', 'UTC', true)", ""),
+        ("postgres", "set role loader", ""),
+        ("databricks", "set spark.databricks.delta.optimizeWrite.enabled = true", "harmless"),
+        ("databricks", "set ansi_mode = true", ""),
+    ],
+)
+def test_how_far_a_setting_reaches(dialect, text, part):
+    (found,) = analyse_script(text, dialect)
+    assert (found.effect, found.part) == ("session", part)

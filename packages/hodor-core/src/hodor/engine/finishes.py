@@ -15,7 +15,7 @@ from hodor.model.effects import Effects, Step
 from hodor.model.node import Node
 from hodor.model.trace import Trace
 from hodor.observe.context import Context
-from hodor.observe.effects import once_in
+from hodor.observe.effects import calls_unknown_code, once_in
 from hodor.observe.outputs import output_of
 from hodor.observe.run_hooks import Sending
 from hodor.state.history import key_of
@@ -77,7 +77,7 @@ class Finishes:
             touch = _Touch(RUN_HOOKS, script, guarded=guarded)
             for step in steps:
                 it = step.statement
-                if it.effect == "unknown" or (it.effect == "none" and it.unfamiliar):
+                if (it.effect == "unknown" and not it.is_query) or calls_unknown_code(self._context, it):
                     self._of_any.add(touch._replace(grants_only=not guarded))
                 for relation in step.targets if _annotates(step) else ():
                     repeats = guarded or it.again != "once" or relation not in once

@@ -146,7 +146,7 @@ class Graph(Protocol):
         """The source that stands for this relation, or for the file at this path."""
 
     def readers(self, unique_id: str) -> Iterable[str]:
-        """A node's children and data tests, selected or not, looking through ephemerals."""
+        """The models, snapshots and data tests that may read a node, looking through ephemerals."""
 
     def preview(self, unique_id: str, *, table_exists: bool | None = None) -> Node | None:
         """A node as it would render now, or None if rendering it would run a statement.

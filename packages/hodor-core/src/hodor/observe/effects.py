@@ -26,7 +26,7 @@ def effects_of(
     sets = {it.part for it in statements if it.effect == "session"} - {"harmless"}
     logs = {relation for relation in writes - {own} if _is_log(context, relation, steps)}
     unknown = any(
-        (it.effect == "unknown" and not (sent and it.is_query)) or _calls_unknown_code(context, it)
+        (it.effect == "unknown" and not (sent and it.is_query)) or calls_unknown_code(context, it)
         for it in statements
     )
     feeding, reads = _reads(context, steps, own, writes - {own}, logs)
@@ -141,7 +141,7 @@ def _may_land_elsewhere(
     return bool(rows) and any(isinstance(state, View) for state in context.states(rows).values())
 
 
-def _calls_unknown_code(context: Context, statement: Statement) -> bool:
+def calls_unknown_code(context: Context, statement: Statement) -> bool:
     names = [*statement.functions, *(read.name[0] for read in statement.reads if read.kind == "function")]
     for name, function in context.catalog.functions(names).items():
         if (function is None or function.bare_only) and name in statement.unfamiliar:

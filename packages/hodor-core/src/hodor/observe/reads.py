@@ -115,7 +115,7 @@ class Reads:
         reach.volatile |= read.volatile
         reach.analyses |= read.analyses
         inputs = read.inputs | read.code
-        return {f"{name}, which a hook reads": found._replace(columns=None) for name, found in inputs.items()}
+        return {f"{name} (read by a hook)": found._replace(columns=None) for name, found in inputs.items()}
 
     def _read_by(self, queries: tuple[Query, ...], node: Node) -> Reach:
         """Nothing follows their columns, so their stamps count."""

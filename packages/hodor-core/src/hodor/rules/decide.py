@@ -167,22 +167,22 @@ def _may_wait(now: Observation, last: Trace, changes: Changes) -> bool:
     return not (changes.unexplained or changes.reshaped or counted_on or around.suspect)
 
 
-def _waits_with(now: Observation, last: Trace, fresh: Sequence[str]) -> tuple[str, ...]:
-    """A failure does not wait, as new data may mend it. Nor does a test of a table built since."""
+def _waits_with(now: Observation, last: Trace, changes: Changes) -> Cause | None:
+    """A failure does not wait, as the change may mend it. Nor does a test of a table built since."""
     behind, result = now.around.behind, last.test_result
-    if not result or result.status == "fail" or not behind.keys().isdisjoint(fresh):
-        return ()
-    return tuple(dict.fromkeys(behind.values()))
+    if not (behind and result and now.around.tests_wait) or result.status == "fail":
+        return None
+    fresh = (*changes.data, *changes.code, *changes.volatile)
+    if not fresh or changes.edit or changes.rebound or not behind.keys().isdisjoint(fresh):
+        return None
+    return Cause(Why.WAITS_WITH, fresh, tuple(dict.fromkeys(behind.values())))
 
 
 def _by_new_data(now: Observation, last: Trace, changes: Changes) -> Cause:
     fresh, policy = tuple(changes.data or changes.volatile), now.node.policy
     if not fresh:
         return Cause(Why.SAME_DATA)
-    may_wait = _may_wait(now, last, changes)
-    if may_wait and now.around.tests_wait and (held := _waits_with(now, last, fresh)):
-        return Cause(Why.WAITS_WITH, fresh, held)
-    if may_wait and now.node.kind.obeys_lag:
+    if now.node.kind.obeys_lag and _may_wait(now, last, changes):
         if changes.data and policy.require_fresh_data_from == "all":
             moving = (name for name, found in now.inputs.items() if found.kind == "data" and not found.static)
             if awaited := tuple(name for name in moving if name not in fresh):
@@ -210,13 +210,14 @@ RULES: tuple[_Rule, ...] = (
     _code_changed,
     _config_changed,
     _target_modified,
+    _warnings,
+    _waits_with,
     _unknown_upstream,
     _obstacle,
     _ephemeral_changed,
     _upstream_code_changed,
     _hook_undone,
     _not_settled,
-    _warnings,
     _stamp_in_run_hook,
 )
 VIEW_RULES: tuple[_Rule, ...] = (

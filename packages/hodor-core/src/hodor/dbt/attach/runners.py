@@ -39,7 +39,7 @@ def attach(runner: Any, run: Run, graph: ManifestGraph | None) -> None:
 
 def _lag_note(held: Iterable[str]) -> str:
     tables = mask_names("; ".join(dict.fromkeys(held)))
-    return f"dbt-hodor: it reads {tables}. HODOR_LAG_TOLERANCE=0s brings every table up to date."
+    return f"dbt-hodor: it reads {tables}. HODOR_LAG_TOLERANCE=0s lifts every lag."
 
 
 class _Seam:

@@ -27,6 +27,8 @@ from hodor.model.hashing import digest
 from hodor.model.names import Names
 from hodor.model.node import LoadedAt, Node
 
+_TABLE_NAME = re.compile(r"""\b(?:from|join)\s+(?:(?:\{\{[^{}]*\}\}|[\w"`-])+\.)*["`]?(\w+)""")
+
 
 class ManifestGraph:
     def __init__(
@@ -74,7 +76,10 @@ class ManifestGraph:
         return self._sources.get(place)
 
     def readers(self, unique_id: str) -> set[str]:
-        found, waiting = set(), [unique_id]
+        node = self._manifest.nodes[unique_id]
+        found = {*self._naming.get(node.alias.lower(), ())} - {unique_id}
+        waiting = [unique_id, *(name for name in found if self._manifest.nodes[name].is_ephemeral_model)]
+        waiting += filter(None, [self.source(self.relations.of(node))])
         while waiting:
             for child in self._children.get(waiting.pop(), ()):
                 if child not in found:
@@ -144,6 +149,16 @@ class ManifestGraph:
                 for parent in node.depends_on.nodes:
                     children[parent].append(unique_id)
         return children
+
+    @cached_property
+    def _naming(self) -> dict[str, list[str]]:
+        """The nodes that may read a relation by name, in their SQL or in a macro of the project's."""
+        naming = defaultdict(list)
+        for unique_id, node in self._manifest.nodes.items():
+            if node.resource_type in ("model", "snapshot", "test"):
+                for name in {*_TABLE_NAME.findall(" ".join(self.macros.own_texts(node.raw_code)).lower())}:
+                    naming[name].append(unique_id)
+        return naming
 
     @cached_property
     def _loaded_at(self) -> dict[Relation, LoadedAt]:

@@ -49,6 +49,7 @@ class Macros:
         self._callees: dict[str, set[str]] = {}
         self._materializations: dict[str, Materialization] = {}
         self._hashes: dict[frozenset[str], str] = {}
+        self._own_texts: dict[frozenset[str], list[str]] = {}
 
     def materialization(self, name: str) -> Materialization:
         if name not in self._materializations:
@@ -83,9 +84,16 @@ class Macros:
         variables = [self._variables(m.macro_sql, environment=self._is_own(m)) for m in users]
         return digest(self.hash_behind(template), self._variables(template), variables)
 
+    def own_texts(self, template: str) -> list[str]:
+        """The template, and the project's own macros that it can reach."""
+        names = frozenset(self._names_in(template))
+        if names not in self._own_texts:
+            self._own_texts[names] = [macro.macro_sql for macro in self._users(names) if self._is_own(macro)]
+        return [template, *self._own_texts[names]]
+
     def own_words_behind(self, template: str) -> frozenset[str]:
-        """In lower case, of the template, the project's own macros that it can reach, and their variables."""
-        texts = [template, *(m.macro_sql for m in self._users(self._names_in(template)) if self._is_own(m))]
+        """In lower case, of those texts and of the variables that they name."""
+        texts = self.own_texts(template)
         texts += [str(self._variables(text, environment=False, named_only=True)) for text in texts]
         return frozenset(_WORD.findall(" ".join(texts).lower()))
 
