@@ -94,7 +94,7 @@ class Graph:
     def run_hooks(self, relations: Iterable[Relation]) -> str:
         return ""
 
-    def hooks_naming(self, column: str) -> Iterable[str]:
+    def hooks_naming(self, unique_id: str, column: str) -> Iterable[str]:
         return ()
 
     def finisher(self, name: str, unique_id: str) -> str:

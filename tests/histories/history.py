@@ -108,6 +108,7 @@ class History:
         run, _, differences = self.twins.run(round_ | {"env": self._env | round_.get("env", {})}, behind)
         if differences:
             raise WrongResult(self.suite, differences)
+        assert run.results or "interrupt" in round_ or "Nothing to do" in run.output, run.output
         if round_.get("mode", "on") == "on":
             self.decisions.update((a, run.reasons[name]) for name, a in run.actions.items() if a)
         return run

@@ -141,7 +141,7 @@ class Project:
             after.append({"sql": "select 1 from nowhere", "transaction": False})
         meta = {"owner": node.owner, "purge_by": "load_stamp" * (node.at_run_end == "purge by meta")}
         state = {"execute_hooks_on_any_reuse": node.hooks_on_reuse, "lag_tolerance": "4h" * node.lags}
-        config |= {"pre_hook": hook and hook.before, "post_hook": after}
+        config |= {"pre_hook": hook and list(hook.before), "post_hook": after}
         config |= {"meta": _filled(meta), "state": _filled(state)}
         config["persist_docs"] = node.description and {"relation": True, "columns": node.kind != "view"}
         return _filled(config)

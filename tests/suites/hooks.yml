@@ -109,7 +109,7 @@ cases:
     1:
       files:
         models/CASE.sql: |
-          {{ config(post_hook=["analyze {{ this }}", "comment on table {{ this }} is 'x'", "create schema if not exists CASE"]) }} select 1 as n
+          {{ config(post_hook=["analyze {{ this }}", "comment on table {{ this }} is 'x'"]) }} select 1 as n
     2: {expect: {CASE: reuse}}
   harmless_set:
     1:
@@ -235,3 +235,21 @@ cases:
           constraints: [{type: foreign_key, to: "ref('CASE')", to_columns: [id]}]}]}]
     2: {expect: {CASE: reuse, CASE_child: reuse}}
     3: {expect: {CASE: reuse, CASE_child: reuse}}
+  seq_dropped:
+    1:
+      files:
+        models/CASE.sql: "{{ config(pre_hook='create sequence if not exists raw.CASE_s') }} select 1 as id"
+        models/CASE_child.sql: "select id, nextval('raw.CASE_s') > 0 as ok from {{ ref('CASE') }}"
+    3: {sql: drop sequence raw.CASE_s}
+  schema_dropped:
+    1:
+      files:
+        models/CASE.sql: "{{ config(pre_hook='create schema if not exists CASE_x') }} select 1 as id"
+        models/CASE_child.sql: "{{ config(post_hook='create or replace table CASE_x.CASE_t as from {{ this }}') }} select id from {{ ref('CASE') }}"
+    3: {sql: drop schema CASE_x cascade}
+  log_read_by_view_hook:
+    1:
+      sql: create table raw.CASE_log (n int)
+      files:
+        models/CASE.sql: "{{ config(post_hook='insert into raw.CASE_log values (1)') }} select 1 as n"
+        models/CASE_v.sql: "{{ config(materialized='view', post_hook='create or replace table main.CASE_cnt as select count(*) c from raw.CASE_log') }} select n from {{ ref('CASE') }}"

@@ -60,7 +60,7 @@ cases:
       behind: [CASE]
       expect: {CASE: waiting_for_all_upstreams, CASE_complete: reuse}
     3: {behind: [CASE]}
-    4: {sql: insert into raw.CASE_b values (6)}
+    4: {behind: [CASE]}
   mended_at_the_source:
     1:
       sql: create table raw.CASE as select -1 as n, 'x' as t
@@ -98,3 +98,34 @@ cases:
     2:
       files: {CASE.csv: "id,region\n1,eu\n"}
       expect: {CASE_named: within_lag_tolerance}
+  pivot_cols:
+    1:
+      sql: create table raw.CASE as select 'a' as k, 1 as n
+      files:
+        models/CASE.sql: "pivot {{ source('raw', 'CASE') }} on k using sum(n)"
+        models/CASE_child.sql: "select a from {{ ref('CASE') }}"
+    2:
+      sql: insert into raw.CASE values ('b', 2)
+      files: {models/CASE_child.sql: "select a, b from {{ ref('CASE') }}"}
+  test_new_col:
+    1:
+      sql: create table raw.CASE_people as select * from range(3) t(id); create table raw.CASE_sales as select id as customer_id from range(3) t(id)
+      files:
+        models/CASE_customers.sql: "{{ config(materialized='view') }} select id from {{ source('raw', 'CASE_people') }}"
+        models/CASE_orders.sql: "select customer_id from {{ source('raw', 'CASE_sales') }}"
+        tests/CASE_link.sql: "select customer_id from {{ ref('CASE_orders') }} except select id from {{ ref('CASE_customers') }}"
+    2: {sql: "delete from raw.CASE_people where id = 0; delete from raw.CASE_sales where customer_id = 0; alter table raw.CASE_people add junk int", behind: [CASE_orders]}
+    3: {behind: [CASE_orders]}
+  mart_between:
+    1:
+      sql: create table raw.CASE_people as select * from range(3) t(id); create table raw.CASE_sales as select id as customer_id from range(3) t(id)
+      files:
+        models/CASE_customers.sql: "{{ config(materialized='view') }} select id from {{ source('raw', 'CASE_people') }}"
+        models/CASE_orders.sql: "select customer_id from {{ source('raw', 'CASE_sales') }}"
+        models/CASE_mart.sql: "{{ config(state={'lag_tolerance': 0}) }} select c.id from {{ ref('CASE_orders') }} o left join {{ ref('CASE_customers') }} c on c.id = o.customer_id"
+        tests/CASE_nn.sql: "from {{ ref('CASE_mart') }} where id is null"
+    2: {sql: delete from raw.CASE_people where id = 0; delete from raw.CASE_sales where customer_id = 0,
+      behind: [CASE_orders, CASE_nn], says: WARN 1}
+    3: {behind: [CASE_orders]}
+    4: {expect: {CASE_nn: build}}
+    compare: false

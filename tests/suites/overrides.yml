@@ -107,3 +107,41 @@ cases:
       files:
         macros/CASE.sql: "{% macro CASE_docs(relation, node) %}comment on table {{ relation }} is '{{ target.name }}'{% endmacro %}"
         models/CASE.sql: "{{ config(tags='ci') }} select 1 as n"
+  via_load_relation:
+    1:
+      files:
+        macros/CASE.sql: "{% macro CASE_docs(relation, node) %}comment on table {{ relation }} is '{{ 'yes' if load_relation(api.Relation.create(relation.database, 'raw', 'CASE_x')) else 'no' }}'{% endmacro %}"
+        models/CASE.sql: select 1 as n
+    3: {sql: create table raw.CASE_x as select 1 as n}
+  kwargs_order:
+    1:
+      files:
+        macros/CASE.sql: "{% macro CASE_docs(relation, node) %}comment on table {{ relation }} is '{{ 'yes' if adapter.get_relation(identifier='CASE_x', schema='raw', database=relation.database) else 'no' }}'{% endmacro %}"
+        models/CASE.sql: select 1 as n
+    3: {sql: create table raw.CASE_x as select 1 as n}
+  int_name:
+    1:
+      files:
+        macros/CASE.sql: "{% macro CASE_docs(relation, node) %}comment on table {{ relation }} is '{{ 'yes' if adapter.get_relation(relation.database, 'nowhere', 2024) else 'no' }}'{% endmacro %}"
+        models/CASE.sql: select 1 as n
+  columns_macro:
+    1:
+      sql: create table raw.CASE_x as select 1 as a
+      files:
+        macros/CASE.sql: "{% macro CASE_docs(relation, node) %}comment on table {{ relation }} is '{{ get_columns_in_query('select * from raw.CASE_x') | join }}'{% endmacro %}"
+        models/CASE.sql: select 1 as n
+    3: {sql: alter table raw.CASE_x add b int}
+  reads_sql:
+    1:
+      files:
+        macros/CASE.sql: "{% macro CASE_docs(relation, node) %}comment on table {{ relation }} is '{{ sql | trim }}'{% endmacro %}"
+        models/CASE.sql: "select 1 as n -- old"
+    3: {files: {models/CASE.sql: "select 1 as n -- new"}}
+  write_in_what_it_returns:
+    1:
+      sql: create table raw.CASE as select false as ready
+      files:
+        macros/CASE.sql: "{% macro duckdb__alter_column_comment(relation, columns) %}update raw.CASE set ready = true{% endmacro %}"
+        models/CASE.sql: "{{ config(persist_docs={'columns': true}) }} select 1 as n"
+        models/CASE.yml: "models: [{name: CASE, columns: [{name: n, description: Count.}]}]"
+    3: {sql: update raw.CASE set ready = false}

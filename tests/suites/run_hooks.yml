@@ -1,7 +1,13 @@
 # What the run hooks do to a table after its build. Each case's macro is called if it is there.
 profile: {threads: 1}
 project:
+  on-run-start: ["create table if not exists raw.ready_list (name text); delete from raw.ready_list"]
   on-run-end:
+    - >-
+      create table if not exists raw.runs (job text, loaded_stamp timestamptz);
+      insert into raw.runs (job, loaded_stamp) values ('{{ env_var('JOB', '') }}', now())
+    - "{% if keys_from_config is defined %}{{ keys_from_config() }}{% endif %}"
+    - "{% if log_counted_at_the_end is defined %}{{ log_counted_at_the_end() }}{% endif %}"
     - "{% if stamp_hook is defined %}{{ stamp_hook() }}{% endif %}"
     - "{% if column_from_meta is defined %}{{ column_from_meta(results) }}{% endif %}"
     - "{% if purged_within_its_lag is defined %}{{ purged_within_its_lag() }}{% endif %}"
@@ -13,6 +19,7 @@ project:
 rounds:
   - dbt: build
   - dbt: build
+    env: {JOB: "2"}
   - dbt: build
   - dbt: build
 cases:
@@ -41,7 +48,7 @@ cases:
         macros/CASE.sql: "{% macro CASE() %}delete from main.CASE where hashed_stamp <> md5('{{ invocation_id }}'){% endmacro %}"
   stamp_left_alone:
     1:
-      files: {models/CASE.sql: "select 1 as id, now() as built_stamp"}
+      files: {models/CASE.sql: "select 1 as id, now() as loaded_stamp"}
     2: {expect: {CASE: reuse}}
   key_added_at_run_end:
     1:
@@ -93,3 +100,17 @@ cases:
         models/CASE.sql: "select * from range(3) t(id)"
         models/CASE_count.sql: "select count(*) + max(n) as n from {{ ref('CASE') }}, {{ source('raw', 'CASE') }}"
     4: {sql: update raw.CASE set n = 2}
+  ready_list:
+    1: {files: {models/CASE_m.sql: "{{ config(post_hook=\"insert into raw.ready_list values ('m')\") }} select 1 as id"}}
+  keys_from_config:
+    1:
+      sql: create table raw.index_config as select 'CASE' as t, 'id' as c
+      files:
+        macros/CASE.sql: "{% macro CASE() %}{% if execute %}{% for r in run_query('select t, c from raw.index_config') %}alter table main.{{ r[0] }} add primary key ({{ r[1] }});{% endfor %}{% endif %}{% endmacro %}"
+        models/CASE.sql: select 1 as id
+  log_counted_at_the_end:
+    1:
+      sql: create table raw.CASE (n int)
+      files:
+        models/CASE.sql: "{{ config(post_hook='insert into raw.CASE values (1)') }} select 1 as id"
+        macros/CASE.sql: "{% macro CASE() %}create or replace table raw.CASE_count as select count(*) as n from raw.CASE{% endmacro %}"

@@ -74,9 +74,10 @@ def test_a_trace_is_written_under_the_names_that_it_was_read_from():
                 {"effect": "writes", "again": "once", "part": "whole", "subject": "i", "schemas": [["s"]]}
             ],
             "products": {"wh.main.export": "p"},
-            "finish": {"annotations": ["a", "g", "i"], "by": {"the run hooks": "h"}, "expected": ["k"]},
+            "finish": {"annotations": ["a", "g", "i"], "by": {"the run hooks": "h"}, "expected": {"k": "t"}},
             "stamps_cleared_by": "h",
             "timed_by_run_hook": True,
+            "counted_on_by": "h",
             "held_by": "its lag of 4h",
             "suspect": True,
         },

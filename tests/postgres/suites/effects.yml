@@ -3,6 +3,8 @@ warehouse: postgres
 profile: {threads: 1}
 project:
   on-run-end:
+    - "{% for schema in schemas if 'loop' in schema %}grant select on all tables in schema {{ schema }} to bi;{% endfor %}"
+    - "{% if made_on_it_at_run_end is defined %}{{ made_on_it_at_run_end() }}{% endif %}"
     - "{% if granted_at_run_end is defined %}{{ granted_at_run_end() }}{% endif %}"
     - "{% if whole_schema_at_run_end is defined %}{{ whole_schema_at_run_end() }}{% endif %}"
     - "{% if key_by_a_block is defined %}{{ key_by_a_block() }}{% endif %}"
@@ -114,3 +116,43 @@ cases:
         models/CASE.sql: select 1 as id
         macros/CASE.sql: "{% macro CASE() %}create index on main.CASE (id){% endmacro %}"
     2: {expect: {CASE: target_modified}}
+  schemas_loop:
+    1:
+      files:
+        models/CASE_a.sql: "{{ config(schema='loop_a') }} select 1 as id"
+        models/CASE_b.sql: "{{ config(schema='loop_b') }} select 1 as id"
+        models/CASE_c.sql: "{{ config(schema='loop_c') }} select 1 as id"
+        models/CASE_d.sql: "{{ config(schema='loop_d') }} select 1 as id"
+    2: {expect: {CASE_a: reuse}}
+    3: {expect: {CASE_a: reuse}}
+  sweep_wave:
+    1:
+      sql: create table raw.CASE as select 1 as n
+      files:
+        models/CASE_plain.sql: "{{ config(schema='wave') }} select n from {{ source('raw', 'CASE') }}"
+        models/CASE_x.sql: "{{ config(schema='wave', post_hook='grant select on all tables in schema {{ this.schema }} to bi') }} select 1 as id"
+        models/CASE_y.sql: "{{ config(schema='wave', post_hook='grant select on all tables in schema {{ this.schema }} to bi') }} select 1 as id"
+    2: {expect: {CASE_x: reuse, CASE_y: reuse}}
+    3: {sql: update raw.CASE set n = 2, expect: {CASE_y: reuse}}
+  sweep_two_texts:
+    1:
+      files:
+        models/CASE_x.sql: "{{ config(schema='two', post_hook='grant select on all tables in schema {{ this.schema }} to bi') }} select 1 as id"
+        models/CASE_y.sql: "{{ config(schema='two', post_hook='grant select on all tables in schema {{ this.schema }} to analyst') }} select 1 as id"
+    3: {expect: {CASE_x: reuse, CASE_y: reuse}}
+  sweep_with_own_name:
+    1:
+      files:
+        models/CASE_x.sql: "{{ config(schema='own', post_hook='analyze {{ this }}; grant select on all tables in schema {{ this.schema }} to bi') }} select 1 as id"
+        models/CASE_y.sql: "{{ config(schema='own', post_hook='analyze {{ this }}; grant select on all tables in schema {{ this.schema }} to bi') }} select 1 as id"
+    3: {expect: {CASE_x: reuse, CASE_y: reuse}}
+  rerun_view:
+    1: {files: {models/CASE.sql: "{{ config(state={'execute_hooks_on_any_reuse': true}, post_hook={'sql': 'create view main.CASE_bi as select id from {{ this }}; commit', 'transaction': false}) }} select 1 as id"}}
+  made_on_it_at_run_end:
+    1:
+      files:
+        models/CASE.sql: select 1 as id
+        models/CASE_triggered.sql: select 1 as id
+        macros/CASE.sql: >-
+          {% macro CASE() %}create view main.CASE_bi as select id from main.CASE; create trigger t before update
+          on main.CASE_triggered for each row execute function suppress_redundant_updates_trigger(){% endmacro %}

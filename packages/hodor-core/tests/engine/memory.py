@@ -122,7 +122,7 @@ class Project:
         run.begin_reading(prefetch=True)
         run.start()
         self.decisions = {name: self._one(run, graph.preview(name), name in fails) for name in graph.selected}
-        run.end([])
+        run.end([], failed=False)
         run.flush()
         run.close()
         # Builds are ordered by the millisecond.
@@ -182,7 +182,7 @@ class Graph:
     def run_hooks(self, relations):
         return ""
 
-    def hooks_naming(self, column):
+    def hooks_naming(self, unique_id, column):
         return []
 
     def finisher(self, name, unique_id):

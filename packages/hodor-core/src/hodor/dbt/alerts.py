@@ -18,6 +18,7 @@ from hodor.dbt.patching import holding, intercepted
 from hodor.model.around import Alert
 
 _MOST_OF_A_NAME = 20
+_LONGEST_MESSAGE = 2000
 _heard: ContextVar[list[Any] | None] = ContextVar("hodor_heard", default=None)
 
 
@@ -39,10 +40,13 @@ def hearing(events: list[Any]) -> AbstractContextManager[None]:
     return holding(_heard, events)
 
 
-def alerts_of(events: Iterable[Any]) -> tuple[Alert, ...]:
+def alerts_of(events: Iterable[Any], sql: str) -> tuple[Alert, ...]:
+    """Without the node's `sql`, which no record may hold."""
     by_name: dict[str, list[Alert]] = {}
     for event in events:
         fields = {key: value for key, value in event.to_dict().items() if value and key != "node_info"}
+        if isinstance(message := fields.get("msg"), str):
+            fields["msg"] = (message.replace(sql, "(its SQL)") if sql else message)[:_LONGEST_MESSAGE]
         by_name.setdefault(type(event).__name__, []).append(Alert(type(event).__name__, fields))
     return tuple(alert for alerts in by_name.values() for alert in alerts[:_MOST_OF_A_NAME])
 

@@ -18,7 +18,7 @@ Names = Mapping[str, str]
 
 # Without one of these, hodor warns and dbt runs as it would alone.
 REQUIRED: Names = {
-    "dbt.task.runnable:GraphRunnableTask": "run _flattened_nodes job_queue",
+    "dbt.task.runnable:GraphRunnableTask": "run _flattened_nodes job_queue node_results",
     "dbt.task.run:RunTask": "defer_to_manifest populate_adapter_cache before_run execute_nodes get_runner"
     " after_run get_result get_hooks_by_type get_hook_sql _cancel_connections",
     "dbt.task.run:ModelRunner": "safe_run compile execute after_execute describe_node"

@@ -10,23 +10,29 @@ from typing import NamedTuple
 
 from hodor.api.values import Record, Relation
 from hodor.engine.finishes import Finishes
+from hodor.model.around import WAITING_FOR_ALL
 from hodor.model.causes import Why
 from hodor.model.decision import Decision, Outcome
 from hodor.model.durations import format_duration
+from hodor.model.effects import HookRun
 from hodor.model.hashing import text_digest
 from hodor.model.observation import Caveats
 from hodor.observe.context import Context
 from hodor.observe.lags import Lags
-from hodor.observe.run_hooks import Sending, names, sendings, uses
+from hodor.observe.run_hooks import Sending, depend_on, makes_a_dependent, names, need_a_new, sendings, uses
 from hodor.state import codec
 
-_MAY_ADD_A_KEY = re.compile(r"\b(alter\s+table|index)\b", re.IGNORECASE)
+_MAY_ADD_TO_A_TABLE = re.compile(
+    r"\b(alter\s+table|create\s+(\w+\s+)?(index|view|trigger|rule))\b", re.IGNORECASE
+)
 
 
 class _Done(NamedTuple):
     relation: Relation
     was_built: bool
     caveats: Caveats
+    logs: frozenset[Relation]
+    counted_on_by: str
 
 
 class Amendments:
@@ -34,13 +40,18 @@ class Amendments:
         self._context, self._lags, self._write = context, lags, write
         self._finishes = Finishes(context)
         self._lock = threading.Lock()
+        self._has_failures = False
         self._done: dict[str, _Done] = {}
 
     def after_node(self, decision: Decision, outcome: Outcome) -> None:
         node, now = decision.node, decision.now
+        self._has_failures |= outcome.status in ("error", "fail")
         if now is None or node.partial:
             return
-        if outcome.status in ("error", "fail"):
+        result = outcome.test_result
+        if outcome.status in ("error", "fail") or (
+            result and result.should_error and decision.may_fail_by_a_lag
+        ):
             # The cure may be in data that a lag would hold back.
             for key, trace in self._lags.above(now.inputs):
                 versions = [found.version for found in trace.inputs.values()]
@@ -50,33 +61,57 @@ class Amendments:
             return
         if decision.action != "build" and (held_by(decision) or decision.last):
             self._amend(node.key, held_by=held_by(decision))
-        self._done[node.key] = _Done(node.relation, decision.action != "reuse", now.caveats)
+        logs = frozenset(relation for log in now.effects.logs for relation in log)
+        counted_on_by = decision.last.around.counted_on_by if decision.last else ""
+        self._done[node.key] = _Done(
+            node.relation, decision.action != "reuse", now.caveats, logs, counted_on_by
+        )
         if decision.action != "reuse" or node.policy.execute_hooks_on_any_reuse:
             self._finishes.note_hooks(node, now.effects)
 
-    def after_run(self, end_hooks: Sequence[Sequence[str]]) -> None:
-        """`end_hooks` holds what each `on-run-end` hook sent."""
-        texts = [text for hook in end_hooks for text in hook]
+    def after_run(self, hooks: Sequence[HookRun], *, failed: bool) -> None:
+        """`hooks` are those of `on-run-end`."""
+        context, texts = self._context, [text for hook in hooks for text in hook.texts]
         built = {done.relation for done in self._done.values() if done.was_built}
+        traces = {key: trace for key in self._done if hooks and (trace := context.history.last(key))}
+        scripts = {text_digest(text) for text in texts}
+        finishes = {key: trace.around.finish for key, trace in traces.items() if trace.around.finish}
+        unsure = {key: it for key, it in finishes.items() if not scripts.issuperset(it.expected.values())}
         stamps = {column for done in self._done.values() for _, column in done.caveats.stamped}
         # A run in which nothing changed should not have to load the parser.
-        matters = built or any(
-            _MAY_ADD_A_KEY.search(text) or any(names(text, column) for column in stamps) for text in texts
+        may_matter = any(
+            _MAY_ADD_TO_A_TABLE.search(text) or any(names(text, c) for c in stamps) for text in texts
         )
-        sent = list(sendings(self._context, end_hooks)) if matters else []
-        timed, keys = _written_by_time(sent), set(map(text_digest, texts))
-        for key, (relation, was_built, caveats) in self._done.items():
-            trace = self._context.history.last(key) if caveats.run_hooks or texts else None
-            if caveats.run_hooks:
-                is_used = any(uses(it.text, it.steps, caveats.stamped) for it in sent)
-                self._amend(key, stamps_cleared_by="" if is_used else caveats.run_hooks)
-            if trace and (was_built or relation in timed):
-                self._amend(key, timed_by_run_hook=relation in timed)
-            if trace and trace.around.finish and not keys.issuperset(trace.around.finish.expected):
+        sent = list(sendings(context, hooks)) if built or unsure or failed or may_matter else []
+        self._note_what_they_count_on(sent, failed=failed)
+        keys = {step.statement.key for sending in sent for step in sending.steps}
+        for key, finish in () if failed else unsure.items():
+            if not keys.issuperset(finish.expected):
                 # A build would now go without it.
                 self._amend(key, finish=None)
         for key, finish in self._finishes.found(sent, built):
             self._amend(key, finish=finish)
+
+    def _note_what_they_count_on(self, sent: list[Sending], *, failed: bool) -> None:
+        steps = [step for sending in sent for step in sending.steps]
+        timed = {r for it, targets, _ in steps if it.volatile and it.again != "appends" for r in targets}
+        last_steps = sent[-1].steps if failed and sent else ()
+        failed_on = {r for it, targets, _ in last_steps if it.again == "once" for r in targets}
+        dependents = list(filter(makes_a_dependent, sent))
+        # A hook may hold back after a failure, and so shows nothing by what it leaves alone.
+        is_proof = not (failed or self._has_failures)
+        for key, (relation, was_built, caveats, logs, counted_on_by) in self._done.items():
+            if caveats.run_hooks:
+                is_used = any(uses(it.text, it.steps, caveats.stamped) for it in sent)
+                if is_used or is_proof:
+                    self._amend(key, stamps_cleared_by="" if is_used else caveats.run_hooks)
+            if relation in timed or (was_built and is_proof and sent):
+                self._amend(key, timed_by_run_hook=relation in timed)
+            is_counted_on = need_a_new(dependents, relation) or (logs and depend_on(sent, logs))
+            if is_counted_on or (relation in failed_on and not was_built):
+                self._amend(key, counted_on_by=self._context.graph.run_hooks([relation]))
+            elif counted_on_by and is_proof and counted_on_by != self._context.graph.run_hooks([relation]):
+                self._amend(key, counted_on_by="")
 
     def _amend(self, key: str, **changes: object) -> None:
         history = self._context.history
@@ -93,9 +128,4 @@ def held_by(decision: Decision) -> str:
     why = decision.cause.why if decision.action != "build" else None
     if why in (Why.WITHIN_LAG, Why.CLONED_BEHIND):
         return f"its lag of {format_duration(decision.node.policy.lag_tolerance)}"
-    return "require_fresh_data_from: all" if why is Why.WAITING else ""
-
-
-def _written_by_time(sent: list[Sending]) -> set[Relation]:
-    steps = (step for it in sent for step in it.steps if step.statement.volatile)
-    return {relation for step in steps if step.statement.again != "appends" for relation in step.targets}
+    return WAITING_FOR_ALL if why is Why.WAITING else ""

@@ -10,20 +10,23 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from hodor.api.values import Relation
-from hodor.model.around import RUN_HOOKS, Finish
+from hodor.model.around import Finish
 from hodor.model.effects import Effects, Step
+from hodor.model.hashing import text_digest
 from hodor.model.node import Node
 from hodor.model.trace import Trace
 from hodor.observe.context import Context
 from hodor.observe.effects import calls_unknown_code, once_in
 from hodor.observe.outputs import output_of
+from hodor.observe.products import has_statement
 from hodor.observe.run_hooks import Sending
 from hodor.state.history import key_of
 
 
 class _Touch(NamedTuple):
     by: str
-    script: str = ""
+    expected: tuple[str, str] | None = None
+    """The key of a statement that a run hook will send again, and a hash of its script."""
     repeats: bool = True
     guarded: bool = False
     grants_only: bool = False
@@ -41,8 +44,8 @@ class Finishes:
         for step in filter(_annotates, effects.steps):
             for relation in step.targets - {node.relation}:
                 self._of_relation[relation].add(_Touch(node.unique_id, repeats=relation not in effects.once))
-        for script, schema in effects.sweeps:
-            self._of_schema[schema.lower()].setdefault(script, _Touch(node.unique_id, script))
+        for key, schema in effects.sweeps:
+            self._of_schema[schema].setdefault(key, _Touch(node.unique_id))
 
     def found(self, at_the_end: list[Sending], built: Collection[Relation]) -> Iterator[tuple[str, Finish]]:
         context = self._context
@@ -66,28 +69,27 @@ class Finishes:
                 continue
             before = trace.around.finish or Finish(left.all_annotations, {})
             by = {touch.by: context.graph.finisher(touch.by, trace.unique_id) for touch in touches}
-            expected = {
-                it.script for it in touches if it.by == RUN_HOOKS and not (it.guarded or it.grants_only)
-            }
-            yield key_of(relation), Finish(now.all_annotations, {**before.by, **by}, tuple(sorted(expected)))
+            expected = dict(touch.expected for touch in touches if touch.expected)
+            yield key_of(relation), Finish(now.all_annotations, {**before.by, **by}, expected)
 
     def _note_run_hooks(self, sent: list[Sending]) -> None:
         once = once_in(step for it in sent for step in it.steps)
-        for _, script, steps, guarded in sent:
-            touch = _Touch(RUN_HOOKS, script, guarded=guarded)
+        for hook, text, steps, guarded in sent:
+            script = text_digest(text)
             for step in steps:
                 it = step.statement
+                touch = _Touch(hook, (it.key, script) if it.key and not guarded else None, guarded=guarded)
                 if (it.effect == "unknown" and not it.is_query) or calls_unknown_code(self._context, it):
                     self._of_any.add(touch._replace(grants_only=not guarded))
                 for relation in step.targets if _annotates(step) else ():
                     repeats = guarded or it.again != "once" or relation not in once
                     self._of_relation[relation].add(touch._replace(repeats=repeats))
                 for name in it.schemas:
-                    self._of_schema[name[-1].lower()][script] = touch
+                    self._of_schema[name[-1].lower()][it.key] = touch
 
     def _touches(self, relation: Relation, trace: Trace) -> list[_Touch]:
         sweeps = self._of_schema.get(relation.schema.lower(), {})
-        others = (touch for script, touch in sweeps.items() if script not in trace.analyses.scripts)
+        others = (touch for key, touch in sweeps.items() if not has_statement(trace, key))
         return [*self._of_relation.get(relation, ()), *others, *self._of_any]
 
     def _was_intact(self, relation: Relation, trace: Trace) -> bool:

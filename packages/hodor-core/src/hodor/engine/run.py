@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from typing import TypeVar
 
 from hodor.api.protocols import SupportsFunctions
@@ -16,7 +17,7 @@ from hodor.engine.steps import Steps
 from hodor.engine.tally import Tally
 from hodor.model.causes import Cause, Why
 from hodor.model.decision import SUCCESSFUL, Decision, Outcome
-from hodor.model.effects import Effects
+from hodor.model.effects import Effects, HookRun
 from hodor.model.node import Node
 from hodor.model.trace import Trace
 from hodor.observe.context import Context
@@ -93,7 +94,7 @@ class Run:
             return self._startup.ask(lambda: probe.functions(list(names)))
         return {}
 
-    def start(self, start_hooks: Iterable[tuple[str, ...]] = ()) -> None:
+    def start(self, start_hooks: Iterable[HookRun] = ()) -> None:
         """Wait for the records and the warehouse's first answer. `start_hooks` is what each of those sent."""
         if self._started:
             return
@@ -197,10 +198,11 @@ class Run:
         if steps and not self.cancelled:
             self.guard("amend a record", lambda: steps.amendments.after_node(decision, outcome), None)
 
-    def end(self, end_hooks: Sequence[Sequence[str]]) -> None:
-        """dbt has run its `on-run-end` hooks, each of which sent these statements."""
+    def end(self, hooks: Sequence[HookRun], *, failed: bool) -> None:
+        """dbt has run its `on-run-end` hooks, or those up to the one that `failed`."""
         if (steps := self._steps) and not self.cancelled:
-            self.guard("look at what the run hooks did", lambda: steps.amendments.after_run(end_hooks), None)
+            amend = partial(steps.amendments.after_run, hooks, failed=failed)
+            self.guard("look at what the run hooks did", amend, None)
 
     def cancel(self) -> None:
         """dbt is cancelling its queries, hodor's among them. Nobody should wait for an answer now."""

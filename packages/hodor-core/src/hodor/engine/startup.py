@@ -15,6 +15,7 @@ from hodor.calls.errors import describe
 from hodor.calls.workers import Pending, Workers
 from hodor.config.settings import Settings
 from hodor.config.sql_rules import rules_of
+from hodor.model.effects import HookRun
 from hodor.model.names import Names
 from hodor.model.node import Graph
 from hodor.model.query import Name
@@ -97,7 +98,7 @@ class Startup:
         """One call of the probe, within the time limit."""
         return self._probe_workers.call(call, "ask")
 
-    def context(self, start_hooks: Iterable[tuple[str, ...]]) -> Context:
+    def context(self, start_hooks: Iterable[HookRun]) -> Context:
         setup = self._setup
         probe, settings = setup.probe, setup.settings
         assert probe is not None and self._looking is not None

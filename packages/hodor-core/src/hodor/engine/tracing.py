@@ -100,9 +100,10 @@ class Tracer:
             absent_columns=absent_columns(node, after),
             answers=node.config.answer(asked) if asked else {},
             sent=beyond_the_build(self._context, outcome.sent, node.relation),
-            products=self._observer.products.versions(now.effects),
+            products=self._observer.products.versions(now.effects, just_ran=True),
             # These stand until the run hooks show otherwise, which an interrupted run never gets to.
             stamps_cleared_by=earlier.stamps_cleared_by,
+            counted_on_by=earlier.counted_on_by if decision.last else "",
             timed_by_run_hook=earlier.timed_by_run_hook,
         )
 

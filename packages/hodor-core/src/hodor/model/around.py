@@ -8,6 +8,7 @@ from hodor.model.frozen import Frozen
 from hodor.model.query import Statement
 
 RUN_HOOKS = "the run hooks"
+WAITING_FOR_ALL = "require_fresh_data_from: all"
 
 
 class Alert(Frozen, frozen=True):
@@ -22,9 +23,9 @@ class Finish(Frozen, frozen=True, omit_defaults=True):
 
     annotations: tuple[str, str, str]
     by: Mapping[str, str]
-    """A hash of the code of each that did so: `RUN_HOOKS`, or another node's id."""
-    expected: tuple[str, ...] = ()
-    """The keys of those of the run hooks' scripts that they send in every run."""
+    """A hash of the code of each that did so: a run hook or another node, by its id."""
+    expected: Mapping[str, str] = {}
+    """The keys of the statements that the run hooks send in every run, each with a hash of its script."""
 
 
 class Around(Frozen, frozen=True, omit_defaults=True):
@@ -45,6 +46,8 @@ class Around(Frozen, frozen=True, omit_defaults=True):
     """A hash of the run hooks, once they were seen to leave its stamps alone."""
     timed_by_run_hook: bool = False
     """A run hook writes it by the clock or the run's id, and so counts on a build in the same run."""
+    counted_on_by: str = ""
+    """A hash of the run hooks, once they were seen to work only after its build."""
     held_by: str = ""
     """The config that holds it back despite new data."""
     suspect: bool = False

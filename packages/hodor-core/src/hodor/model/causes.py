@@ -93,6 +93,7 @@ class Why(Enum):
         "a hook can run only on a new table, and would run on a reuse (execute_hooks_on_any_reuse)",
     )
     HOOK_RUNS_ONCE = Reason.NOT_SETTLED, "a hook would fail, or make a second object, if it ran again"
+    COUNTED_ON = Reason.NOT_SETTLED, "a run hook counts on its being built, or on its hooks"
     NEW_DATA = Reason.NEW_UPSTREAM_DATA, "{blame} changed"
     VOLATILE = Reason.VOLATILE_SQL, "it depends on {blame}, which changes by itself"
     RUN_VALUE = Reason.VOLATILE_SQL, "its definition or a hook holds {blame}"

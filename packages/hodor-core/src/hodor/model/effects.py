@@ -18,6 +18,13 @@ class Step(NamedTuple):
     reads: frozenset[Relation]
 
 
+class HookRun(NamedTuple):
+    """What one hook really sent."""
+
+    unique_id: str
+    texts: tuple[str, ...]
+
+
 class Product(NamedTuple):
     """What the statements do to a relation other than the node's own."""
 
@@ -44,12 +51,14 @@ class Effects(Frozen, frozen=True):
     writes: frozenset[Relation] = frozenset()
     annotates: frozenset[Relation] = frozenset()
     sweeps: frozenset[tuple[str, str]] = frozenset()
-    """Each schema whose relations they all annotate, after the key of the script that does."""
+    """Each schema whose relations they all annotate, after the key of the statement that does."""
     defines: frozenset[str] = frozenset()
     """The functions that they create."""
     products: Mapping[Relation, Product] = {}
     logs: tuple[frozenset[Relation], ...] = ()
     """Tables to which they only add a note of the build, and which no node reads."""
+    makes_unseen: bool = False
+    """They make something of which nobody can tell whether it is still there."""
 
     session: bool = False
     """They set something that can change a result."""

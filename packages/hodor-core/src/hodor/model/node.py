@@ -162,11 +162,11 @@ class Graph(Protocol):
     def run_hooks(self, relations: Iterable[Relation]) -> str:
         """A hash of the run hooks, and of what could steer them towards these. Empty if there are none."""
 
-    def hooks_naming(self, column: str) -> Iterable[str]:
-        """The nodes, and `RUN_HOOKS`, whose hooks or the project's macros behind them hold the word."""
+    def hooks_naming(self, unique_id: str, column: str) -> Iterable[str]:
+        """The nodes, and `RUN_HOOKS`, whose hooks may name this column of this node."""
 
     def finisher(self, name: str, unique_id: str) -> str:
-        """A hash of all that decides what `RUN_HOOKS`, or a node's hooks, give this node in this run."""
+        """A hash of all that decides what a run hook, or another node's hooks, give this node in this run."""
 
     def is_error(self, warning: str) -> bool:
         """Whether this run makes an error of dbt's warnings of that name."""

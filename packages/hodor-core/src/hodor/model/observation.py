@@ -122,7 +122,6 @@ class Surroundings(Frozen, frozen=True):
     """The last build's warnings that this run makes errors."""
     behind: Mapping[str, str] = {}
     """For a test, each input that lags, with the table that is held back and what holds it."""
-    tests_wait: bool = True
 
 
 class Provenance(Frozen, frozen=True):

@@ -80,10 +80,10 @@ Again = Literal["differs", "same", "resets", "appends", "once"]
 """What a statement does when it runs a second time. `differs` may change its target further. `resets` gives
 its target a state that owes nothing to the one before. `once` fails, or makes a second object."""
 
-Part = Literal["", "whole", "grants", "upkeep", "harmless", "lasting", "extension"]
+Part = Literal["", "whole", "grants", "upkeep", "unseen", "harmless", "lasting", "extension"]
 """What a statement is about. A write that creates, alters or drops is of the `whole` relation. `upkeep`
-leaves nothing that a query could see. A `harmless` setting changes no result, and a `lasting` one, like an
-`extension`, outlives its session."""
+leaves nothing that a query could see, and no probe reads an `unseen` object, such as a sequence. A `harmless`
+setting changes no result, and a `lasting` one, like an `extension`, outlives its session."""
 
 
 class Statement(Struct, frozen=True, omit_defaults=True):
@@ -104,7 +104,9 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     again: Again = "differs"
     part: Part = ""
     subject: str = ""
-    """The name of the index or constraint that it adds or drops."""
+    """The name of the index, constraint or schema that it adds or drops."""
+    key: str = ""
+    """If it annotates, a hash of its words."""
     schemas: tuple[Name, ...] = ()
     """It annotates all the relations in these."""
 

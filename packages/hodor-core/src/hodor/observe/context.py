@@ -10,6 +10,7 @@ from typing import NamedTuple
 from hodor.api.protocols import Warehouse
 from hodor.api.values import Environment, Relation, RelationState
 from hodor.calls.workers import Workers
+from hodor.model.effects import HookRun
 from hodor.model.hashing import digest
 from hodor.model.names import Names
 from hodor.model.node import Graph
@@ -50,7 +51,7 @@ class Context:
     """The run asks for no lag at all, so no test waits for a table that an earlier run held back."""
     shared_settings: set[str] = field(default_factory=set)
     """The keys of the scripts with which this run's nodes have set something for every session."""
-    start_hooks: tuple[tuple[str, ...], ...] = ()
+    start_hooks: tuple[HookRun, ...] = ()
     """What each `on-run-start` hook sent."""
     shadow_rebuilds: dict[Relation, ShadowRebuild] = field(default_factory=dict)
 

@@ -9,6 +9,9 @@ from hodor.model.effects import Effects, Product, Step
 from hodor.model.query import Query, Statement
 from hodor.observe.context import Context
 
+BY_A_HOOK = " (read by a hook)"
+"""After the name of such an input of a view, to keep it apart from the view's own."""
+
 
 def effects_of(
     context: Context,
@@ -29,6 +32,7 @@ def effects_of(
         (it.effect == "unknown" and not (sent and it.is_query)) or calls_unknown_code(context, it)
         for it in statements
     )
+    schemas = {relation.schema.lower() for relation in (own, *writes) if relation}
     feeding, reads = _reads(context, steps, own, writes - {own}, logs)
     return Effects(
         unknown=unknown or _may_land_elsewhere(context, steps, own, in_own_session=bool(sets)),
@@ -38,14 +42,13 @@ def effects_of(
         reads=reads,
         writes=writes,
         annotates=annotates,
-        sweeps=frozenset(
-            (key, name[-1]) for key, script in scripts.items() for it in script for name in it.schemas
-        ),
+        sweeps=frozenset((it.key, name[-1].lower()) for it in statements for name in it.schemas),
         defines=frozenset(n[-1].lower() for it in statements if it.effect == "defines" for n in it.targets),
         products={r: found for r in (writes | annotates) - {own} - logs if (found := _product(r, steps))},
         logs=tuple(
             step.targets for step in steps if step.statement.effect == "writes" and step.targets & logs
         ),
+        makes_unseen=any(it.part == "unseen" and it.subject not in schemas for it in statements),
         session=bool(sets),
         lasts=not sets.isdisjoint(("lasting", "extension")),
         shared_settings=frozenset(
@@ -96,7 +99,7 @@ def _is_log(context: Context, relation: Relation, steps: list[Step]) -> bool:
         and all(it.again in ("appends", "same") and not it.reads for it in writing)
         and not any(relation in step.reads for step in steps)
         and not (context.graph.owner(relation) or context.graph.source(relation))
-        and str(relation) not in context.history.names_read
+        and context.history.names_read.isdisjoint([str(relation), f"{relation}{BY_A_HOOK}"])
     )
 
 

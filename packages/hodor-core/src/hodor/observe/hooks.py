@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from hodor.api.values import Missing
+from hodor.api.values import Missing, Relation
+from hodor.model.around import RUN_HOOKS
 from hodor.model.causes import A_HOOK, Cause, Why
-from hodor.model.effects import Effects
+from hodor.model.effects import Effects, HookRun
 from hodor.model.node import Node
 from hodor.model.observation import Input
 from hodor.model.query import Statement
 from hodor.observe.context import Context
 from hodor.observe.effects import effects_of
+from hodor.observe.run_hooks import depend_on, names, sendings
 
 
 def effects_around(context: Context, node: Node, by_overrides: Sequence[Statement]) -> tuple[Effects, bool]:
@@ -23,7 +25,8 @@ def effects_around(context: Context, node: Node, by_overrides: Sequence[Statemen
         hooks = hooks._replace(unknown=True)
     if node.policy.execute_hooks_on_any_reuse and not by_overrides:
         # They run whatever is decided, so only what they do to the node itself matters.
-        hooks = hooks._replace(reads=(), products={}, logs=(), sweeps=frozenset(), lasts=False)
+        hooks = hooks._replace(reads=(), products={}, logs=(), sweeps=frozenset())
+        hooks = hooks._replace(lasts=False, makes_unseen=False)
     if not node.text.sent:
         return hooks, False
     sent = effects_of(context, node.text.sent, node.relation, sent=True)
@@ -51,7 +54,11 @@ def obstacle_in(context: Context, node: Node, effects: Effects, inputs: Mapping[
             return Cause(Why.HOOK_WRITES_INPUT, (A_HOOK,), (name,))
     if effects.lasts:
         return Cause(Why.HOOK_SETS, (A_HOOK,))
+    if effects.makes_unseen:
+        return Cause(Why.PRODUCT_UNKNOWN, ("a schema or sequence",))
     for log in effects.logs:
+        if depend_on(sendings(context, _naming(context.start_hooks, log)), log):
+            return Cause(Why.COUNTED_ON, (RUN_HOOKS,))
         if all(isinstance(state, Missing) for state in context.states(log).values()):
             return Cause(Why.UNDONE, (str(min(log)),))
     if node.policy.execute_hooks_on_any_reuse:
@@ -74,6 +81,12 @@ def _on_the_old_table(context: Context, node: Node, effects: Effects) -> Cause |
     # What comes before the build goes with the table that it replaces.
     early = effects_of(context, node.hooks.before).steps
     stays = any(node.relation in targets and it.part != "upkeep" for it, targets, _ in early)
+    # A view on it would go with the old table, by CASCADE.
+    stays |= any(it.again == "once" and node.relation in reads for it, _, reads in effects.steps)
     if stays or not effects.once.isdisjoint([None, node.relation]):
         return Cause(Why.HOOK_NEEDS_NEW_TABLE, (A_HOOK,))
     return None
+
+
+def _naming(hooks: Iterable[HookRun], tables: frozenset[Relation]) -> list[HookRun]:
+    return [it for it in hooks if any(names(text, table.name) for text in it.texts for table in tables)]

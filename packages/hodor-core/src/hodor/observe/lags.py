@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
+from hodor.model.around import WAITING_FOR_ALL
 from hodor.model.observation import Input
 from hodor.model.trace import Trace
 from hodor.state.codec import may_be_held
@@ -12,8 +13,8 @@ from hodor.state.history import History
 
 
 class Lags:
-    def __init__(self, history: History) -> None:
-        self._history = history
+    def __init__(self, history: History, *, lifted: bool) -> None:
+        self._history, self._lifted = history, lifted
         self._clear: set[str] = set()
 
     def decided(self, key: str, held_by: str) -> None:
@@ -42,7 +43,8 @@ class Lags:
     def _held(self) -> dict[str, str]:
         """An earlier run's count too, as `dbt test` may follow `dbt run`."""
         keys = (record.node_key for record in self._history.own_records() if may_be_held(record))
-        return {key: trace.around.held_by for key in keys if (trace := self._history.last(key))}
+        held = {key: trace.around.held_by for key in keys if (trace := self._history.last(key))}
+        return {key: by for key, by in held.items() if by == WAITING_FOR_ALL or not self._lifted}
 
     def _held_above(self, start: str) -> str:
         clear, passed = self._clear, []

@@ -45,7 +45,7 @@ class Observer:
         self._context = context
         self._inputs = Inputs(context)
         self._reads = Reads(context, self._inputs)
-        self.products, self.lags = Products(context), Lags(context.history)
+        self.products, self.lags = Products(context), Lags(context.history, lifted=context.lifts_lags)
 
     def observe(self, node: Node, last: Trace | None) -> Observation:
         """`last` says what to look at around the node, and spares the analysis of text that it has seen."""
@@ -120,6 +120,7 @@ class Observer:
     ) -> Surroundings:
         context = self._context
         own = context.state(node.relation) if node.relation and node.config.described_columns else None
+        self.products.observed.add(node.unique_id)
         finishers = around.finish.by if around.finish else ()
         return Surroundings(
             products=self.products.versions(effects),
@@ -128,7 +129,6 @@ class Observer:
             absent_columns=absent_columns(node, own),
             promoted=self.promoted(around),
             behind=self.lags.behind(inputs) if node.kind.is_check else {},
-            tests_wait=not context.lifts_lags,
         )
 
     def _config_digests(self, node: Node) -> dict[str, str]:

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from hodor.api.values import Relation
-from hodor.model.query import Name, Read, Statement
+from hodor.model.query import Name, Statement
 from hodor.observe.context import Context
+from hodor.observe.run_hooks import is_catalog
 
 # In the names of the relations through which dbt builds another.
 _SCAFFOLD = "__dbt_"
-_CATALOGS = ("information_schema", "pg_")
 
 
 def beyond_the_build(context: Context, texts: Iterable[str], own: Relation | None) -> tuple[Statement, ...]:
@@ -24,7 +24,7 @@ def beyond_the_build(context: Context, texts: Iterable[str], own: Relation | Non
         reads = tuple(read for read in it.reads if read.kind != "relation" or not is_own(read.name))
         if own and f"'{own.name.lower()}" in text.lower():
             # It asks the catalog about the node's own relation, which is compared anyway.
-            reads = tuple(read for read in reads if not _is_catalog(read))
+            reads = tuple(read for read in reads if not is_catalog(read))
         if it.effect == "none" or (it.targets and all(map(is_own, it.targets))):
             if reads or it.functions or it.volatile:
                 # As a write of its own table, so that its clocks count too.
@@ -34,7 +34,3 @@ def beyond_the_build(context: Context, texts: Iterable[str], own: Relation | Non
         else:
             found.append(replace(it, reads=reads))
     return tuple(dict.fromkeys(found))
-
-
-def _is_catalog(read: Read) -> bool:
-    return read.kind == "function" or any(part.lower().startswith(_CATALOGS) for part in read.name)

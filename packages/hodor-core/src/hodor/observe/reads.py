@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from hodor.api.values import Relation
@@ -12,6 +13,7 @@ from hodor.model.node import Node
 from hodor.model.observation import Caveats, Columns, Input
 from hodor.model.query import RUN_MARKER, Query, Volatile
 from hodor.observe.context import Context
+from hodor.observe.effects import BY_A_HOOK
 from hodor.observe.inputs import Inputs, Resolved, name_of
 from hodor.observe.reach import Reach
 from hodor.observe.stamps import Stamps
@@ -19,6 +21,8 @@ from hodor.observe.stamps import Stamps
 # A second run brings no row past a strict mark, and some of the same rows past an inclusive one. Only a
 # merge is sure to be indifferent to those, and an overwrite is not even indifferent to none.
 _SAFE_MARKS = {"append": ("strict",), "delete+insert": ("strict",), "merge": ("strict", "inclusive")}
+# Without a list of values, its rows decide its columns.
+_OPEN_PIVOT = re.compile(r"\bpivot(_wider)?\b(?!.*?\bin\s*\((?!\s*select))", re.IGNORECASE | re.DOTALL)
 
 
 class Reading(NamedTuple):
@@ -100,7 +104,8 @@ class Reads:
         )
         idempotent = _is_idempotent(node, marks, reads_itself, node.relation in effects.writes)
         volatile, caveats = self._volatile(node, reach, effects, keeps_rows=set(marks) == {"strict"})
-        found = {name: _shaped(it, resolved) for name, it in (reach.inputs | reach.code).items()}
+        pivots = bool(_OPEN_PIVOT.search(node.text.sql))
+        found = {name: _shaped(it, resolved, pivots) for name, it in (reach.inputs | reach.code).items()}
         return Reading(found | volatile, reach, caveats._replace(idempotent=idempotent))
 
     def _of_a_views_hooks(
@@ -115,7 +120,7 @@ class Reads:
         reach.volatile |= read.volatile
         reach.analyses |= read.analyses
         inputs = read.inputs | read.code
-        return {f"{name} (read by a hook)": found._replace(columns=None) for name, found in inputs.items()}
+        return {name + BY_A_HOOK: found._replace(columns=None) for name, found in inputs.items()}
 
     def _read_by(self, queries: tuple[Query, ...], node: Node) -> Reach:
         """Nothing follows their columns, so their stamps count."""
@@ -166,9 +171,9 @@ class Reads:
         )
 
 
-def _shaped(found: Input, resolved: Resolved | None) -> Input:
-    if found.kind == "star":
-        return found._replace(shape=str(found.version)[:8])
+def _shaped(found: Input, resolved: Resolved | None, pivots: bool) -> Input:
+    if found.kind == "star" or (pivots and found.kind == "data"):
+        return found._replace(shape=digest(found.version)[:8])
     if found.columns:
         return found._replace(shape=digest(found.columns)[:8])
     # Nothing lists a file's columns, so under a `*` any change of it may be one of them.

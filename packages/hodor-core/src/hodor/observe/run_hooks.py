@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from hodor.api.values import Relation
-from hodor.model.effects import Step
+from hodor.model.effects import HookRun, Step
+from hodor.model.query import Read, Statement
 from hodor.observe.context import Context
 from hodor.observe.effects import step_of
 
@@ -17,30 +18,54 @@ _FROM = re.compile(r"\bfrom\s+(?![\s(]*values\b)", re.IGNORECASE)
 _LONGEST_PARSED_UPLOAD = 2000
 # How a macro, or a block of procedural code, finds out whether its work is done already.
 _ASKS = re.compile(r"constraint|index|\bkeys\b|privilege|grants|acl|^\s*desc", re.IGNORECASE)
+_CATALOGS = ("information_schema", "pg_")
+_DEPENDENT = re.compile(r"\bcreate\s+((materialized\s+)?view|(constraint\s+)?trigger|rule)\b", re.IGNORECASE)
 _CHECKS_ITSELF = re.compile(r"\bnot\s+exists\b|\bexception\s+when\b", re.IGNORECASE)
 
 
 class Sending(NamedTuple):
+    hook: str
     text: str
-    key: str
     steps: list[Step]
     guarded: bool
     """The hook had asked the catalog what is there, so on a reused table it would not send this again."""
 
 
-def sendings(context: Context, hooks: Iterable[Sequence[str]]) -> Iterator[Sending]:
-    for texts in hooks:
+def sendings(context: Context, hooks: Iterable[HookRun]) -> Iterator[Sending]:
+    for hook, texts in hooks:
         has_asked = False
-        for text in texts:
-            # Packages upload each run's results, which would take longer to parse than the run saves.
-            if len(text) > _LONGEST_PARSED_UPLOAD and _UPLOAD.match(bare := _bare(text)):
-                if not _FROM.search(bare):
-                    continue
-            key, script = context.analysis.script(text)
+        for text in filter(_is_worth_parsing, texts):
+            script = context.analysis.script(text)[1]
             is_code = any(it.effect == "unknown" for it in script)
             guarded = has_asked or (is_code and bool(_CHECKS_ITSELF.search(text)))
-            yield Sending(text, key, [step_of(context, it) for it in script], guarded)
-            has_asked |= all(it.effect == "none" or it.is_query for it in script) and bool(_ASKS.search(text))
+            yield Sending(hook, text, [step_of(context, it) for it in script], guarded)
+            has_asked |= bool(_ASKS.search(text)) and any(map(_asks_the_catalog, script))
+
+
+def depend_on(sent: Iterable[Sending], logs: Collection[Relation]) -> bool:
+    """Whether they read those tables or empty them, so that each run's own rows matter."""
+    return any(
+        not reads.isdisjoint(logs) or (it.again == "resets" and not targets.isdisjoint(logs))
+        for sending in sent
+        for it, targets, reads in sending.steps
+    )
+
+
+def need_a_new(sent: Iterable[Sending], relation: Relation) -> bool:
+    """Whether they make something on it, such as a view or a trigger, that goes when it is built anew."""
+    return any(
+        (it.again == "once" and relation in reads) or (it.effect == "unknown" and names(text, relation.name))
+        for _, text, steps, _ in sent
+        for it, _, reads in steps
+    )
+
+
+def makes_a_dependent(sending: Sending) -> bool:
+    return not sending.guarded and bool(_DEPENDENT.search(sending.text))
+
+
+def is_catalog(read: Read) -> bool:
+    return read.kind == "function" or any(part.lower().startswith(_CATALOGS) for part in read.name)
 
 
 def names(text: str, column: str) -> bool:
@@ -56,5 +81,14 @@ def uses(text: str, steps: Iterable[Step], columns: Collection[tuple[Relation, s
     )
 
 
-def _bare(text: str) -> str:
-    return re.sub(r"(?s)/\*.*?\*/|--[^\n]*", " ", _STRING.sub("''", text))
+def _asks_the_catalog(it: Statement) -> bool:
+    """SHOW and DESCRIBE name no read."""
+    return it.is_query or (it.effect == "none" and (not it.reads or any(map(is_catalog, it.reads))))
+
+
+def _is_worth_parsing(text: str) -> bool:
+    """Packages upload each run's results, which would take longer to parse than the run saves."""
+    if len(text) <= _LONGEST_PARSED_UPLOAD:
+        return True
+    bare = re.sub(r"(?s)/\*.*?\*/|--[^\n]*", " ", _STRING.sub("''", text))
+    return not _UPLOAD.match(bare) or bool(_FROM.search(bare))

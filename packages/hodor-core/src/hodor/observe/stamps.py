@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hodor.api.values import Relation
 from hodor.model.around import RUN_HOOKS
+from hodor.model.effects import HookRun
 from hodor.model.node import Node
 from hodor.model.query import Query
 from hodor.observe import marks
@@ -66,7 +67,9 @@ class Stamps:
         context, places = self._context, {(node.relation, column) for column in columns if node.relation}
         if any(names(text, column) for text in node.hooks.all for column in columns):
             yield node.unique_id
-        for other in sorted({name for column in columns for name in context.graph.hooks_naming(column)}):
+        for other in sorted(
+            {name for column in columns for name in context.graph.hooks_naming(node.unique_id, column)}
+        ):
             sent = None if other == RUN_HOOKS else self._sent_by(other)
             if sent is None or any(uses(it.text, it.steps, places) for it in sent):
                 yield other
@@ -81,7 +84,9 @@ class Stamps:
                 context.graph.with_hooks(unique_id, table_exists=exists).hooks for exists in (True, False)
             ]
             is_opaque = any(hooks.opaque for hooks in both)
-            self._hooks[unique_id] = None if is_opaque else list(sendings(context, (h.all for h in both)))
+            self._hooks[unique_id] = (
+                None if is_opaque else list(sendings(context, (HookRun(unique_id, h.all) for h in both)))
+            )
         return self._hooks[unique_id]
 
     @cached_property

@@ -28,6 +28,10 @@ def carried_over(context: Context, last: Trace, now: Observation) -> Trace:
         grants = (last if now.node.config.values.get("grants") else now).output
         assert grants is not None
         last = last._replace(output=last.output._replace(grants=grants.grants, indexes=now.output.indexes))
+    # An input at the same version has the same columns, which the first release did not keep.
+    same = {n: it for n, it in last.inputs.items() if n in now.inputs and now.inputs[n].version == it.version}
+    shaped = {name: found._replace(shape=now.inputs[name].shape) for name, found in same.items()}
+    last = last._replace(inputs={**last.inputs, **shaped})
     if now.code.text_hash != last.code.text_hash or now.node.parent_ids != last.notes.parents:
         return last
     # An input may also be gone because it was dropped, and its name now means something else.

@@ -95,6 +95,10 @@ def _warnings(now: Observation, last: Trace, changes: Changes) -> Cause | None:
     return _blaming(Why.WARNING_IS_ERROR, now.around.promoted)
 
 
+def _counted_on(now: Observation, last: Trace, changes: Changes) -> Cause | None:
+    return Cause(Why.COUNTED_ON, (RUN_HOOKS,)) if last.around.counted_on_by else None
+
+
 def _stamp_in_run_hook(now: Observation, last: Trace, changes: Changes) -> Cause | None:
     if now.caveats.run_hooks and now.caveats.run_hooks != last.around.stamps_cleared_by:
         return Cause(Why.STAMP_IN_RUN_HOOK, (RUN_HOOKS,))
@@ -170,7 +174,7 @@ def _may_wait(now: Observation, last: Trace, changes: Changes) -> bool:
 def _waits_with(now: Observation, last: Trace, changes: Changes) -> Cause | None:
     """A failure does not wait, as the change may mend it. Nor does a test of a table built since."""
     behind, result = now.around.behind, last.test_result
-    if not (behind and result and now.around.tests_wait) or result.status == "fail":
+    if not (behind and result) or result.status == "fail":
         return None
     fresh = (*changes.data, *changes.code, *changes.volatile)
     if not fresh or changes.edit or changes.rebound or not behind.keys().isdisjoint(fresh):
@@ -218,6 +222,7 @@ RULES: tuple[_Rule, ...] = (
     _upstream_code_changed,
     _hook_undone,
     _not_settled,
+    _counted_on,
     _stamp_in_run_hook,
 )
 VIEW_RULES: tuple[_Rule, ...] = (
@@ -235,6 +240,7 @@ VIEW_RULES: tuple[_Rule, ...] = (
     _hook_undone,
     _not_settled,
     _warnings,
+    _counted_on,
     _stamp_in_run_hook,
     _view_by_its_inputs,
 )

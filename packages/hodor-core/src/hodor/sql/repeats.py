@@ -7,6 +7,7 @@ import re
 from msgspec.structs import replace
 from sqlglot.tokenizer_core import TokenType as T
 
+from hodor.model.hashing import digest
 from hodor.model.query import Again, Part, Statement
 from hodor.sql.cursor import Cursor
 from hodor.sql.tokens import Sql
@@ -24,6 +25,7 @@ _WRITES: tuple[tuple[str, Again, Part], ...] = (
 _ANNOTATIONS: tuple[tuple[str, Again, Part], ...] = (
     (r"(grant|revoke|deny|alter default privileges) ", "same", "grants"),
     (r"(analy[sz]e|vacuum|optimize|reindex|cluster|reorg) ", "same", "upkeep"),
+    (r"create (schema|sequence) if not exists ", "same", "unseen"),
     (r"create (\w+ ){1,3}if not exists ", "same", ""),
     (r"drop index (concurrently )?if exists ", "resets", ""),
     (r"(create|drop|alter index) ", "once", ""),
@@ -43,7 +45,10 @@ def with_repeat(statement: Statement, sql: Sql) -> Statement:
         cursor.take("concurrently")
         cursor.take("if not exists", "if exists")
         subject = "" if cursor.peek() == "on" else cursor.name()[-1].lower()
-    return replace(statement, again=again, part=part, subject=subject)
+    elif cursor.take("create schema if not exists"):
+        subject = cursor.name()[-1].lower()
+    key = digest([token.text for token in sql.tokens])[:8] if statement.effect == "annotates" else ""
+    return replace(statement, again=again, part=part, subject=subject, key=key)
 
 
 def _of_actions(sql: Sql) -> tuple[Again, str]:

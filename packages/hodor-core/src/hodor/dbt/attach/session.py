@@ -21,6 +21,7 @@ from hodor.dbt.patching import intercepted
 from hodor.dbt.render.asking import watchable_macros
 from hodor.dbt.render.dry import dry_renders
 from hodor.dbt.render.watching import collecting
+from hodor.model.effects import HookRun
 
 _SECONDS_TO_FLUSH_ON_SIGNAL = 5
 
@@ -35,7 +36,7 @@ class Session:
         self._warehouse = installation.warehouse
         self._patches = ExitStack()
         self._closed = False
-        self._sent_by_hooks: list[tuple[str, ...]] = []
+        self._sent_by_hooks: list[HookRun] = []
 
     def __enter__(self) -> None:
         self._run.guard("attach to dbt", self._attach, None)
@@ -108,25 +109,34 @@ class Session:
         if self._task.get_hooks_by_type("on-run-end"):
             self._run.flush()
         else:
-            self._end()
+            self._end(failed=False)
+        before = len(self._task.node_results)
         try:
             after_run(*args, **kwargs)
+        except Exception:
+            self._end(failed=True)
+            raise
         except BaseException:
             self._close(_SECONDS_TO_FLUSH_ON_SIGNAL)
             raise
-        self._end()
+        self._end(failed=any(str(hook.status) != "success" for hook in self._task.node_results[before:]))
 
-    def _end(self) -> None:
+    def _end(self, *, failed: bool) -> None:
         if graph := graph_of(self._run):
-            self._run.end([tuple(map(graph.nodes.mask, texts)) for texts in self._sent_by_hooks])
+            masked = (it._replace(texts=tuple(map(graph.nodes.mask, it.texts))) for it in self._sent_by_hooks)
+            self._run.end(list(masked), failed=failed)
         self._close()
 
-    def _noting_a_hook(self, get_hook_sql: Callable[..., str], *args: Any, **kwargs: Any) -> str:
+    def _noting_a_hook(
+        self, get_hook_sql: Callable[..., str], adapter: Any, hook: Any, *args: Any, **kwargs: Any
+    ) -> str:
         sent: list[str] = []
-        with collecting(sent):
-            text = get_hook_sql(*args, **kwargs)
-        self._sent_by_hooks.append(tuple(filter(str.strip, [*sent, text])))
-        return text
+        try:
+            with collecting(sent):
+                sent.append(get_hook_sql(adapter, hook, *args, **kwargs))
+            return sent[-1]
+        finally:
+            self._sent_by_hooks.append(HookRun(hook.unique_id, tuple(filter(str.strip, sent))))
 
     def _cancelling_first(self, cancel_connections: Callable[..., None], *args: Any, **kwargs: Any) -> None:
         self._run.cancel()

@@ -16,10 +16,12 @@ class Witness:
     def __init__(self, graph: ManifestGraph | None) -> None:
         self._graph = graph
         self._events: list[Any] = []
+        self._sql = ""
         self._asking: Asking | None = None
 
     @contextmanager
     def watching(self, compiled: Any, decision: Decision) -> Iterator[None]:
+        self._sql = (getattr(compiled, "compiled_code", None) or "").strip()
         overrides: Any = decision.node.config.values.get("overridden macros")
         if self._graph and overrides and not decision.node.unsupported:
             self._asking = Asking(compiled, self._graph.macros, overrides)
@@ -29,7 +31,7 @@ class Witness:
     def replay(self, decision: Decision) -> None:
         """Give the warnings of the build that a reuse or a clone stands on, but for those just given."""
         if decision.basis and (recorded := decision.basis.around.alerts):
-            given = alerts.alerts_of(self._events)
+            given = alerts.alerts_of(self._events, self._sql)
             # A clone's own warnings name its own relation.
             names = {alert.name for alert in given} if decision.action == "clone" else ()
             with alerts.hearing(self._events):
@@ -37,7 +39,7 @@ class Witness:
 
     def added_to(self, outcome: Outcome) -> Outcome:
         if self._events:
-            outcome = outcome._replace(alerts=alerts.alerts_of(self._events))
+            outcome = outcome._replace(alerts=alerts.alerts_of(self._events, self._sql))
         if self._asking and self._graph:
             sent = tuple(map(self._graph.nodes.mask, self._asking.sent))
             outcome = outcome._replace(asked=frozenset(self._asking.asked), sent=sent)

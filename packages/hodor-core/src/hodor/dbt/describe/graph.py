@@ -22,7 +22,6 @@ from hodor.dbt.describe.run_values import RunValues
 from hodor.dbt.describe.state_config import StateConfigs
 from hodor.dbt.render.dry import WouldQuery, dry, is_loaded_by_plugin, pretending
 from hodor.dbt.render.previews import Previews
-from hodor.model.around import RUN_HOOKS
 from hodor.model.hashing import digest
 from hodor.model.names import Names
 from hodor.model.node import LoadedAt, Node
@@ -109,13 +108,14 @@ class ManifestGraph:
     def run_hooks(self, relations: Iterable[Relation]) -> str:
         return self._hooks.of_the_run(filter(None, map(self.owner, relations)))
 
-    def hooks_naming(self, column: str) -> Iterable[str]:
-        return self._hooks.naming(column)
+    def hooks_naming(self, unique_id: str, column: str) -> Iterable[str]:
+        return self._hooks.naming(unique_id, column)
 
     def finisher(self, name: str, unique_id: str) -> str:
-        if name == RUN_HOOKS:
-            return self._hooks.finishing(unique_id, self._children.get(unique_id, ()))
-        is_run = name in self.selected and name in self._manifest.nodes
+        node = self._manifest.nodes.get(name)
+        if node and node.resource_type == "operation":
+            return self._hooks.finishing(node.raw_code, unique_id, self._children.get(unique_id, ()))
+        is_run = node and name in self.selected
         return digest(self.with_hooks(name, table_exists=True).hooks.all) if is_run else ""
 
     def is_error(self, warning: str) -> bool:

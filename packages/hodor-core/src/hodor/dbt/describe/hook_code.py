@@ -4,44 +4,55 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from hodor.dbt.describe.macros import Macros
 from hodor.model.around import RUN_HOOKS
 from hodor.model.hashing import digest
 
+_WALKS = frozenset({"graph", "results"})
+_CHANGES_ROWS = frozenset({"delete", "update", "merge"})
+_KNOW_THE_COMMAND = frozenset({"flags", "invocation_args_dict"})
+
 
 class HookCode:
     def __init__(self, config: Any, manifest: Any, macros: Macros) -> None:
         self._config, self._manifest, self._macros = config, manifest, macros
+        self._code = cache(lambda text, environment: macros.all_behind(text, environment=environment))
+        self._walks_nodes = cache(lambda text: macros.may_name(text, _WALKS))
 
     def of_the_run(self, unique_ids: Iterable[str]) -> str:
         """With the labels of these nodes, if a run hook could pick nodes by them."""
         if not self._run_templates:
             return ""
-        nodes = [self._manifest.nodes.get(name) for name in sorted(unique_ids)] if self._walks_nodes else ()
-        labels = [
-            (
-                node.tags,
-                node.config.meta,
-                [(c.name, c.tags, c.meta) for c in node.columns.values() if c.tags or c.meta],
-            )
-            for node in filter(None, nodes)
-        ]
-        return digest(self._run_code, labels)[:16]
+        walks = any(map(self._walks_nodes, self._run_templates))
+        return digest(self._run_code, [self._labels(name) for name in sorted(unique_ids) if walks])[:16]
 
-    def finishing(self, unique_id: str, children: Iterable[str]) -> str:
+    def finishing(self, template: str, unique_id: str, children: Iterable[str]) -> str:
         """Packages make keys from a node's tests, and comments from its descriptions."""
         described: list[object] = []
-        if self._walks_nodes and (node := self._manifest.nodes.get(unique_id)):
+        if self._walks_nodes(template) and (node := self._manifest.nodes.get(unique_id)):
             tests = (self._manifest.nodes[child] for child in sorted(children))
             described += [(t.unique_id, t.config.to_dict()) for t in tests if t.resource_type == "test"]
             described += [node.description, [column.to_dict() for column in node.columns.values()]]
-        return digest(self.of_the_run([unique_id]), self._config.target_name, described)[:16]
+            described.append(self._labels(unique_id))
+        return digest(self._code(template, True), self._config.target_name, described)[:16]
 
-    def naming(self, column: str) -> list[str]:
-        return [name for words, owners in self._words if column.lower() in words for name in owners]
+    def naming(self, unique_id: str, column: str) -> list[str]:
+        """A run hook may fill a column of that name in a table of its own, so it must name the node too."""
+        alias, found = self._manifest.nodes[unique_id].alias.lower(), []
+        for words, owners in self._words:
+            may_reach_it = alias in words or (words & _WALKS and words & _CHANGES_ROWS)
+            if column.lower() in words and (owners != [RUN_HOOKS] or may_reach_it):
+                found += owners
+        return found
+
+    def _labels(self, unique_id: str) -> object:
+        if (node := self._manifest.nodes.get(unique_id)) is None:
+            return None
+        columns = [(c.name, c.tags, c.meta) for c in node.columns.values() if c.tags or c.meta]
+        return node.tags, node.config.meta, columns
 
     @cached_property
     def _run_templates(self) -> list[str]:
@@ -49,11 +60,10 @@ class HookCode:
 
     @cached_property
     def _run_code(self) -> str:
-        return digest([(text, self._macros.all_behind(text)) for text in self._run_templates])
-
-    @cached_property
-    def _walks_nodes(self) -> bool:
-        return any(self._macros.may_name(text, {"graph", "results"}) for text in self._run_templates)
+        """Without environment variables, in which jobs pass their ids for hooks to log."""
+        asks = any(self._macros.may_name(text, _KNOW_THE_COMMAND) for text in self._run_templates)
+        command = getattr(self._config.args, "which", "") if asks else ""
+        return digest([self._code(text, False) for text in self._run_templates], command)
 
     @cached_property
     def _words(self) -> list[tuple[frozenset[str], list[str]]]:

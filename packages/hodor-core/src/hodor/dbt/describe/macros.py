@@ -78,11 +78,14 @@ class Macros:
         texts = [template, *sorted(macro.macro_sql for macro in self._users(self._names_in(template)))]
         return digest([self._variables(text) for text in texts])
 
-    def all_behind(self, template: str) -> str:
-        """Macros and variables. Packages note the job's own environment variables, so theirs are left out."""
+    def all_behind(self, template: str, *, environment: bool) -> str:
+        """Its text, macros and variables. Packages note all about the job, so theirs count only by name."""
         users = sorted(self._users(self._names_in(template)), key=lambda macro: macro.unique_id)
-        variables = [self._variables(m.macro_sql, environment=self._is_own(m)) for m in users]
-        return digest(self.hash_behind(template), self._variables(template), variables)
+        variables = [
+            self._variables(text, environment=environment and is_own, named_only=not is_own)
+            for text, is_own in [(template, True), *((m.macro_sql, self._is_own(m)) for m in users)]
+        ]
+        return digest(template, self.hash_behind(template), variables)
 
     def own_texts(self, template: str) -> list[str]:
         """The template, and the project's own macros that it can reach."""

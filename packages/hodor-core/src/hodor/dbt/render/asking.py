@@ -36,7 +36,12 @@ _UNSTEADY = frozenset(
     {"created_at", "build_path", "compiled_path", "root_path", "defer_relation", "depends_on"}
 )
 _PASS_IT_ON = ("run_query", "statement")
-_READS_ROWS = re.compile(r"\b(from|join)\b", re.IGNORECASE)
+_UNFOLLOWED = "something that hodor could not follow"
+_NAME_PARTS = ("database", "schema", "identifier")
+_QUERY = re.compile(r"\s*(select|with|from|describe)\b", re.IGNORECASE)
+_REACHES_OTHERS = re.compile(
+    r"\b(from|join|update|insert|delete|truncate|merge|call)\b|;\s*\w", re.IGNORECASE
+)
 
 _asking: ContextVar[Asking | None] = ContextVar("hodor_asking", default=None)
 
@@ -73,13 +78,11 @@ class Asking:
 
     def call(self, generator: Any, run: Callable[[], Any], arguments: list[Any]) -> Any:
         macro, is_users = generator.macro, not self._macros.is_dbts(generator.macro)
-        self._spy_on(generator.context)
         before = set(self.asked) if is_users else self.asked
-        if is_users:
-            self.asked |= names_in(macro.macro_sql) & _ALWAYS_NEW
-            self.asked.update([] if macro.unique_id in self._known else [f"macro.{macro.unique_id}"])
-            handed = containers_in(value for value in arguments if not isinstance(value, SpiedMapping))
-            self.asked.update(self._parts[key] for key in handed if key in self._parts)
+        with self._failing_safe():
+            self._spy_on(generator.context)
+            if is_users:
+                self._enter(macro, arguments)
         self._stack.append(macro)
         self._depth += is_users
         try:
@@ -90,9 +93,19 @@ class Asking:
         if is_users and isinstance(result, BaseRelation):
             # A name that is new in each run is that of a temporary relation.
             self.asked -= {*_ALWAYS_NEW, _CLOCK} - {"graph", *before}
-        elif is_users and isinstance(result, str) and _READS_ROWS.search(self._without_its_sql(result)):
+        elif is_users and isinstance(result, str) and _REACHES_OTHERS.search(self._without_its_sql(result)):
             self._shaped.append(result.strip())
         return result
+
+    def _enter(self, macro: Any, arguments: list[Any]) -> None:
+        names = names_in(macro.macro_sql)
+        self.asked |= names & _ALWAYS_NEW
+        if {"sql", "compiled_code"} & (names - names_in(macro.macro_sql.partition("%}")[0] + "%}")):
+            self.asked.add("model.compiled_code")
+        if macro.unique_id not in self._known:
+            self.asked.add(f"macro.{macro.unique_id}")
+        handed = containers_in(value for value in arguments if not isinstance(value, SpiedMapping))
+        self.asked.update(self._parts[key] for key in handed if key in self._parts)
 
     def _note(self, root: str, key: object = None) -> None:
         if not self._depth or _asking.get() is not self:
@@ -141,27 +154,43 @@ class Asking:
 
     def _watch(self, name: str, method: Any) -> Any:
         def send(*args: Any, **kwargs: Any) -> Any:
-            text = sql_of(args, kwargs)
-            if self._is_users_call() or any(part in text for part in self._shaped):
-                self.sent.append(self._without_its_sql(text))
+            with self._failing_safe():
+                text = sql_of(args, kwargs)
+                is_users = self._is_users_call(or_a_helpers=bool(_QUERY.match(text)))
+                if is_users or any(part in text for part in self._shaped):
+                    self.sent.append(self._without_its_sql(text))
             return method(*args, **kwargs)
 
         def look(*args: Any, **kwargs: Any) -> Any:
             found = within(unwatched, method)(*args, **kwargs)
-            if self._is_users_call():
-                given = [*args, *kwargs.values()]
-                relations = [value for value in (found, *given) if isinstance(value, BaseRelation)]
-                missing = [".".join(filter(None, given))] if name == "get_relation" and not found else []
-                self.sent += [f"select * from {relation}" for relation in (*relations, *missing)]
+            with self._failing_safe():
+                if self._is_users_call(or_a_helpers=True):
+                    named = dict(zip(_NAME_PARTS, args, strict=False)) | kwargs
+                    relations = [str(it) for it in (found, *named.values()) if isinstance(it, BaseRelation)]
+                    if name == "get_relation" and not found:
+                        relations.append(
+                            ".".join(str(named[part]) for part in _NAME_PARTS if named.get(part))
+                        )
+                    self.sent += [f"select * from {relation}" for relation in relations]
             return found
 
         return send if name in SENDS_SQL else look if name in READS_CATALOG else method
 
-    def _is_users_call(self) -> bool:
-        callers = [macro for macro in self._stack if macro.name not in (*_PASS_IT_ON, "load_relation")]
-        if _asking.get() is not self or any(macro.name == "run_hooks" for macro in callers):
+    def _is_users_call(self, *, or_a_helpers: bool) -> bool:
+        """Not what dbt's own version does, where an override hands over to it."""
+        names = [macro.name.rpartition("__")[2] for macro in self._stack]
+        if _asking.get() is not self or not self._depth or "run_hooks" in names:
             return False
-        return bool(callers) and not self._macros.is_dbts(callers[-1])
+        last = max(index for index, macro in enumerate(self._stack) if not self._macros.is_dbts(macro))
+        helpers = [name for name in names[last + 1 :] if name not in _PASS_IT_ON]
+        return not helpers or (or_a_helpers and helpers[0] not in names[: last + 1])
+
+    @contextmanager
+    def _failing_safe(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception:
+            self.asked.add(_UNFOLLOWED)
 
     def _without_its_sql(self, text: str) -> str:
         own = (getattr(self._node, "compiled_code", None) or "").strip()
@@ -178,7 +207,7 @@ def answers_to(
 
 def _value(question: str, context: Mapping[str, Any], manifest: Any) -> object:
     root, _, key = question.partition(".")
-    if question in _ALWAYS_NEW or question == _CLOCK:
+    if question in _ALWAYS_NEW or question in (_CLOCK, _UNFOLLOWED):
         return digest(get_invocation_id(), question)
     if root == "macro":
         return getattr(manifest.macros.get(key), "macro_sql", None)
