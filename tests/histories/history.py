@@ -116,7 +116,8 @@ class History:
     def _expect_no_build(self, first, second):
         project = self.project
         built = {name for name, action in second.actions.items() if action in ("build", "clone")}
-        uses_stamps = any(
+        # After a failure, the run hooks have not shown that they leave stamps alone.
+        uses_stamps = first.exit_code or any(
             project.reads_stamp(node) or (project.run_end_of(node) and node.at_run_end.startswith("purge"))
             for node in project.nodes.values()
         )

@@ -82,7 +82,7 @@ def _on_the_old_table(context: Context, node: Node, effects: Effects) -> Cause |
     early = effects_of(context, node.hooks.before).steps
     stays = any(node.relation in targets and it.part != "upkeep" for it, targets, _ in early)
     # A view on it would go with the old table, by CASCADE.
-    stays |= any(it.again == "once" and node.relation in reads for it, _, reads in effects.steps)
+    stays |= any(targets & effects.once and node.relation in reads for _, targets, reads in effects.steps)
     if stays or not effects.once.isdisjoint([None, node.relation]):
         return Cause(Why.HOOK_NEEDS_NEW_TABLE, (A_HOOK,))
     return None
