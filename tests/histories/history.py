@@ -124,6 +124,8 @@ class History:
         if any(node.hook == "setting for all" for node in project.nodes.values()):
             return
 
+        was_retyped = " alter v type " in str(self.suite["cases"])
+
         def may_build(node):
             hook, run_end = project.hook_of(node), project.run_end_of(node)
             return (
@@ -131,6 +133,7 @@ class History:
                 or second.statuses[node.name] not in _SUCCEEDED
                 or any(part and part.restless for part in (hook, run_end))
                 or (uses_stamps and second.reasons[node.name] == "volatile_sql")
+                or (node.kind == "snapshot" and was_retyped and first.actions[node.name] != "reuse")
                 or (node.kind == "incremental" and first.actions[node.name] != "reuse")
                 or (node.kind == "incremental" and node.shape not in parts.EVIDENTLY_IDEMPOTENT)
                 or not built.isdisjoint([*project.ancestors(node.name), f"{node.name}_helper"])
