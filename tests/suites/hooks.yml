@@ -253,3 +253,10 @@ cases:
       files:
         models/CASE.sql: "{{ config(post_hook='insert into raw.CASE_log values (1)') }} select 1 as n"
         models/CASE_v.sql: "{{ config(materialized='view', post_hook='create or replace table main.CASE_cnt as select count(*) c from raw.CASE_log') }} select n from {{ ref('CASE') }}"
+  stamp_in_a_unit_tested_model:
+    1:
+      files:
+        models/CASE.sql: select 1 as id, now() as unit_stamp
+        models/CASE.yml: "unit_tests: [{name: CASE_u, model: CASE, given: [], expect: {rows: [{id: 1}]}}]"
+        models/CASE_namesake.sql: "{% do run_query('select 1') %} with CASE as (select 1 as n) select n from CASE"
+    2: {expect: {CASE: reuse, CASE.CASE_u: reuse}}

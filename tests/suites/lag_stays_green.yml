@@ -102,7 +102,7 @@ cases:
     1:
       sql: create table raw.CASE as select 'a' as k, 1 as n
       files:
-        models/CASE.sql: "pivot {{ source('raw', 'CASE') }} on k using sum(n)"
+        models/CASE.sql: "with p as (pivot {{ source('raw', 'CASE') }} on k using sum(n)) from p where a in (1, 2)"
         models/CASE_child.sql: "select a from {{ ref('CASE') }}"
     2:
       sql: insert into raw.CASE values ('b', 2)
@@ -116,16 +116,16 @@ cases:
         tests/CASE_link.sql: "select customer_id from {{ ref('CASE_orders') }} except select id from {{ ref('CASE_customers') }}"
     2: {sql: "delete from raw.CASE_people where id = 0; delete from raw.CASE_sales where customer_id = 0; alter table raw.CASE_people add junk int", behind: [CASE_orders]}
     3: {behind: [CASE_orders]}
-  mart_between:
+  edit_beside_a_held_table:
     1:
-      sql: create table raw.CASE_people as select * from range(3) t(id); create table raw.CASE_sales as select id as customer_id from range(3) t(id)
+      sql: create table raw.CASE as select 1 as id; create table raw.CASE_ids as select 1 as id
       files:
-        models/CASE_customers.sql: "{{ config(materialized='view') }} select id from {{ source('raw', 'CASE_people') }}"
-        models/CASE_orders.sql: "select customer_id from {{ source('raw', 'CASE_sales') }}"
-        models/CASE_mart.sql: "{{ config(state={'lag_tolerance': 0}) }} select c.id from {{ ref('CASE_orders') }} o left join {{ ref('CASE_customers') }} c on c.id = o.customer_id"
-        tests/CASE_nn.sql: "from {{ ref('CASE_mart') }} where id is null"
-    2: {sql: delete from raw.CASE_people where id = 0; delete from raw.CASE_sales where customer_id = 0,
-      behind: [CASE_orders, CASE_nn], says: WARN 1}
-    3: {behind: [CASE_orders]}
-    4: {expect: {CASE_nn: build}}
-    compare: false
+        models/CASE_held.sql: "select id from {{ source('raw', 'CASE') }}"
+        models/CASE_dim.sql: "select id from {{ source('raw', 'CASE_ids') }}"
+        tests/CASE_link.sql: "{{ config(severity='warn') }} from {{ ref('CASE_held') }} anti join {{ ref('CASE_dim') }} using (id) limit 1"
+    2:
+      sql: insert into raw.CASE values (1)
+      files: {models/CASE_dim.sql: "select id + 1 as id from {{ source('raw', 'CASE_ids') }}"}
+      behind: [CASE_held]
+      expect: {CASE_link: upstream_code_changed}
+    3: {behind: [CASE_held]}

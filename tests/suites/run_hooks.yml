@@ -8,6 +8,8 @@ project:
       insert into raw.runs (job, loaded_stamp) values ('{{ env_var('JOB', '') }}', now())
     - "{% if keys_from_config is defined %}{{ keys_from_config() }}{% endif %}"
     - "{% if log_counted_at_the_end is defined %}{{ log_counted_at_the_end() }}{% endif %}"
+    - "{% if view_made_anew is defined %}{{ view_made_anew() }}{% endif %}"
+    - "{% if purged_by_its_ref is defined %}{{ purged_by_its_ref() }}{% endif %}"
     - "{% if stamp_hook is defined %}{{ stamp_hook() }}{% endif %}"
     - "{% if column_from_meta is defined %}{{ column_from_meta(results) }}{% endif %}"
     - "{% if purged_within_its_lag is defined %}{{ purged_within_its_lag() }}{% endif %}"
@@ -114,3 +116,16 @@ cases:
       files:
         models/CASE.sql: "{{ config(post_hook='insert into raw.CASE values (1)') }} select 1 as id"
         macros/CASE.sql: "{% macro CASE() %}create or replace table raw.CASE_count as select count(*) as n from raw.CASE{% endmacro %}"
+  view_made_anew:
+    1:
+      files:
+        models/CASE.sql: select 1 as id
+        macros/CASE.sql: "{% macro CASE() %}drop view if exists raw.CASE_bi; create view raw.CASE_bi as from main.CASE{% endmacro %}"
+    2: {expect: {CASE: reuse}}
+  purged_by_its_ref:
+    1:
+      files:
+        models/CASE.sql: "{{ config(alias='CASE_alias') }} select 1 as id, '{{ invocation_id }}' as job_stamp"
+        macros/CASE.sql: >-
+          {% macro CASE() %}{% set table = ref('CASE') %}{% if env_var('JOB', '') %}
+          delete from {{ table }} where job_stamp <> '{{ invocation_id }}'{% endif %}{% endmacro %}

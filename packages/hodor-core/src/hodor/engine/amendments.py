@@ -19,7 +19,7 @@ from hodor.model.hashing import text_digest
 from hodor.model.observation import Caveats
 from hodor.observe.context import Context
 from hodor.observe.lags import Lags
-from hodor.observe.run_hooks import Sending, depend_on, makes_a_dependent, names, need_a_new, sendings, uses
+from hodor.observe.run_hooks import Sending, carrying_dependents, depend_on, names, sendings, uses
 from hodor.state import codec
 
 _MAY_ADD_TO_A_TABLE = re.compile(
@@ -48,10 +48,7 @@ class Amendments:
         self._has_failures |= outcome.status in ("error", "fail")
         if now is None or node.partial:
             return
-        result = outcome.test_result
-        if outcome.status in ("error", "fail") or (
-            result and result.should_error and decision.may_fail_by_a_lag
-        ):
+        if outcome.status in ("error", "fail"):
             # The cure may be in data that a lag would hold back.
             for key, trace in self._lags.above(now.inputs):
                 versions = [found.version for found in trace.inputs.values()]
@@ -77,10 +74,11 @@ class Amendments:
         scripts = {text_digest(text) for text in texts}
         finishes = {key: trace.around.finish for key, trace in traces.items() if trace.around.finish}
         unsure = {key: it for key, it in finishes.items() if not scripts.issuperset(it.expected.values())}
-        stamps = {column for done in self._done.values() for _, column in done.caveats.stamped}
+        watched = {column for done in self._done.values() for _, column in done.caveats.stamped}
+        watched |= {log.name for done in self._done.values() for log in done.logs}
         # A run in which nothing changed should not have to load the parser.
         may_matter = any(
-            _MAY_ADD_TO_A_TABLE.search(text) or any(names(text, c) for c in stamps) for text in texts
+            _MAY_ADD_TO_A_TABLE.search(text) or any(names(text, c) for c in watched) for text in texts
         )
         sent = list(sendings(context, hooks)) if built or unsure or failed or may_matter else []
         self._note_what_they_count_on(sent, failed=failed)
@@ -97,7 +95,7 @@ class Amendments:
         timed = {r for it, targets, _ in steps if it.volatile and it.again != "appends" for r in targets}
         last_steps = sent[-1].steps if failed and sent else ()
         failed_on = {r for it, targets, _ in last_steps if it.again == "once" for r in targets}
-        dependents = list(filter(makes_a_dependent, sent))
+        dependents = carrying_dependents(sent)
         # A hook may hold back after a failure, and so shows nothing by what it leaves alone.
         is_proof = not (failed or self._has_failures)
         for key, (relation, was_built, caveats, logs, counted_on_by) in self._done.items():
@@ -107,7 +105,7 @@ class Amendments:
                     self._amend(key, stamps_cleared_by="" if is_used else caveats.run_hooks)
             if relation in timed or (was_built and is_proof and sent):
                 self._amend(key, timed_by_run_hook=relation in timed)
-            is_counted_on = need_a_new(dependents, relation) or (logs and depend_on(sent, logs))
+            is_counted_on = dependents(relation) or (logs and depend_on(sent, logs))
             if is_counted_on or (relation in failed_on and not was_built):
                 self._amend(key, counted_on_by=self._context.graph.run_hooks([relation]))
             elif counted_on_by and is_proof and counted_on_by != self._context.graph.run_hooks([relation]):

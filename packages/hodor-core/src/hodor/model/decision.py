@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from hodor.model.around import Alert
-from hodor.model.causes import Cause, Reason, Why
+from hodor.model.causes import Cause, Reason
 from hodor.model.frozen import Frozen
 from hodor.model.node import Node
 from hodor.model.observation import Observation
@@ -34,14 +34,6 @@ class Decision(Frozen, frozen=True):
     @property
     def reason(self) -> Reason:
         return self.cause.reason
-
-    @property
-    def may_fail_by_a_lag(self) -> bool:
-        """It is a test that had passed, on a table since built from both held and new data."""
-        result = self.last.test_result if self.last else None
-        if not (self.now and result) or result.should_error or self.cause.why is not Why.NEW_DATA:
-            return False
-        return bool(self.now.around.behind) and str(self.node.config.values.get("severity")).lower() != "warn"
 
     def without_its_clone(self, failure: str) -> Decision:
         assert self.otherwise is not None

@@ -33,6 +33,7 @@ def effects_of(
         for it in statements
     )
     schemas = {relation.schema.lower() for relation in (own, *writes) if relation}
+    schemas.update(part.lower() for it in statements for name in it.targets for part in name[-2:-1])
     feeding, reads = _reads(context, steps, own, writes - {own}, logs)
     return Effects(
         unknown=unknown or _may_land_elsewhere(context, steps, own, in_own_session=bool(sets)),

@@ -21,8 +21,8 @@ from hodor.observe.stamps import Stamps
 # A second run brings no row past a strict mark, and some of the same rows past an inclusive one. Only a
 # merge is sure to be indifferent to those, and an overwrite is not even indifferent to none.
 _SAFE_MARKS = {"append": ("strict",), "delete+insert": ("strict",), "merge": ("strict", "inclusive")}
-# Without a list of values, its rows decide its columns.
-_OPEN_PIVOT = re.compile(r"\bpivot(_wider)?\b(?!.*?\bin\s*\((?!\s*select))", re.IGNORECASE | re.DOTALL)
+# Unlike the standard `pivot (sum(n) for k in (...))`, this form can take its columns from the rows.
+_OPEN_PIVOT = re.compile(r"\bpivot(_wider)?\b(?!\s*\(\s*\w+\s*\()", re.IGNORECASE)
 
 
 class Reading(NamedTuple):

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from hodor.api.values import Relation
 from hodor.model.effects import HookRun, Step
 from hodor.model.query import Read, Statement
 from hodor.observe.context import Context
-from hodor.observe.effects import step_of
+from hodor.observe.effects import once_in, step_of
 
 _STRING = re.compile(r"'(?:[^']|'')*'")
 _UPLOAD = re.compile(r"\s*insert\s+into\b", re.IGNORECASE)
@@ -20,6 +20,7 @@ _LONGEST_PARSED_UPLOAD = 2000
 _ASKS = re.compile(r"constraint|index|\bkeys\b|privilege|grants|acl|^\s*desc", re.IGNORECASE)
 _CATALOGS = ("information_schema", "pg_")
 _DEPENDENT = re.compile(r"\bcreate\s+((materialized\s+)?view|(constraint\s+)?trigger|rule)\b", re.IGNORECASE)
+_DROPS_A_TRIGGER = re.compile(r"\bdrop\s+(trigger|rule)\s+if\s+exists\b", re.IGNORECASE)
 _CHECKS_ITSELF = re.compile(r"\bnot\s+exists\b|\bexception\s+when\b", re.IGNORECASE)
 
 
@@ -51,17 +52,15 @@ def depend_on(sent: Iterable[Sending], logs: Collection[Relation]) -> bool:
     )
 
 
-def need_a_new(sent: Iterable[Sending], relation: Relation) -> bool:
-    """Whether they make something on it, such as a view or a trigger, that goes when it is built anew."""
-    return any(
-        (it.again == "once" and relation in reads) or (it.effect == "unknown" and names(text, relation.name))
-        for _, text, steps, _ in sent
-        for it, _, reads in steps
-    )
-
-
-def makes_a_dependent(sending: Sending) -> bool:
-    return not sending.guarded and bool(_DEPENDENT.search(sending.text))
+def carrying_dependents(sent: list[Sending]) -> Callable[[Relation], bool]:
+    """Tells the relations on which they make a view or trigger that only a new build clears away."""
+    once = once_in(step for sending in sent for step in sending.steps)
+    making = [it for it in sent if not it.guarded and _DEPENDENT.search(it.text)]
+    steps = [(it.text, step) for it in making for step in it.steps]
+    read = {relation for _, step in steps if step.targets & once for relation in step.reads}
+    drops_first = any(_DROPS_A_TRIGGER.search(sending.text) for sending in sent)
+    opaque = {text for text, step in steps if step.statement.effect == "unknown" and not drops_first}
+    return lambda relation: relation in read or any(names(text, relation.name) for text in opaque)
 
 
 def is_catalog(read: Read) -> bool:

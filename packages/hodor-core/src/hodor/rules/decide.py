@@ -174,10 +174,12 @@ def _may_wait(now: Observation, last: Trace, changes: Changes) -> bool:
 def _waits_with(now: Observation, last: Trace, changes: Changes) -> Cause | None:
     """A failure does not wait, as the change may mend it. Nor does a test of a table built since."""
     behind, result = now.around.behind, last.test_result
-    if not (behind and result) or result.status == "fail":
+    if not (behind and result) or result.status == "fail" or now.caveats.obstacle:
         return None
+    # A seed's code is data. Any other edit is to be tested at once.
+    is_edited = changes.edit or changes.rebound or not all(now.inputs[name].static for name in changes.code)
     fresh = (*changes.data, *changes.code, *changes.volatile)
-    if not fresh or changes.edit or changes.rebound or not behind.keys().isdisjoint(fresh):
+    if is_edited or last.past.distrusted or not fresh or not behind.keys().isdisjoint(fresh):
         return None
     return Cause(Why.WAITS_WITH, fresh, tuple(dict.fromkeys(behind.values())))
 

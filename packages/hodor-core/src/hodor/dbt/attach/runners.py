@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -273,9 +272,6 @@ class _TestSeam(_Seam):
             with self._timed(), self._witness.watching(test, decision):
                 data = self._stock["execute_data_test"](test, manifest)
         self._outcome = (data.should_warn, data.should_error, data.failures)
-        if data.should_error and decision.may_fail_by_a_lag:
-            # The next run builds what is held back, and then has a result that stands.
-            return replace(data, should_warn=True, should_error=False)
         return data
 
     def _execute_unit_test(self, definition: Any, manifest: Any) -> Any:

@@ -26,7 +26,8 @@ from hodor.model.hashing import digest
 from hodor.model.names import Names
 from hodor.model.node import LoadedAt, Node
 
-_TABLE_NAME = re.compile(r"""\b(?:from|join)\s+(?:(?:\{\{[^{}]*\}\}|[\w"`-])+\.)*["`]?(\w+)""")
+_TABLE_NAME = re.compile(r"""\b(?:from|join)\s+((?:(?:\{\{[^{}]*\}\}|[\w"`-])+\.)*)["`]?(\w+)""")
+_CTE_NAME = re.compile(r"\b(\w+)\s+as\s*\(")
 
 
 class ManifestGraph:
@@ -156,7 +157,9 @@ class ManifestGraph:
         naming = defaultdict(list)
         for unique_id, node in self._manifest.nodes.items():
             if node.resource_type in ("model", "snapshot", "test"):
-                for name in {*_TABLE_NAME.findall(" ".join(self.macros.own_texts(node.raw_code)).lower())}:
+                text = " ".join(self.macros.own_texts(node.raw_code)).lower()
+                ctes = set(_CTE_NAME.findall(text))
+                for name in {name for path, name in _TABLE_NAME.findall(text) if path or name not in ctes}:
                     naming[name].append(unique_id)
         return naming
 

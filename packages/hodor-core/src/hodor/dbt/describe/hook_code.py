@@ -41,9 +41,10 @@ class HookCode:
 
     def naming(self, unique_id: str, column: str) -> list[str]:
         """A run hook may fill a column of that name in a table of its own, so it must name the node too."""
-        alias, found = self._manifest.nodes[unique_id].alias.lower(), []
+        node, found = self._manifest.nodes.get(unique_id), []
+        names = {node.name.lower(), node.alias.lower()} if node else set()
         for words, owners in self._words:
-            may_reach_it = alias in words or (words & _WALKS and words & _CHANGES_ROWS)
+            may_reach_it = names & words or (words & _WALKS and words & _CHANGES_ROWS)
             if column.lower() in words and (owners != [RUN_HOOKS] or may_reach_it):
                 found += owners
         return found
