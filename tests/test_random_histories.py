@@ -28,7 +28,8 @@ def test_a_history_that_goes_wrong_can_be_pasted_into_a_suite(tmp_path):
     assert wrong.value.name == f"main.{CASE}_n1_out"
     (tmp_path / "pasted.yml").write_text(as_text(wrong.value.suite))
     suite = twin.load(tmp_path / "pasted.yml")
-    suite["rounds"][-1]["env"] = environment("what a view's hook reads")
+    for round_ in suite["rounds"]:
+        round_["env"] = environment("what a view's hook reads")
     (fault,) = twin.play(suite, tmp_path / "again", [CASE])[CASE]
     assert fault == f"round 3: {wrong.value}"
 

@@ -45,16 +45,14 @@ class Amendments:
 
     def after_node(self, decision: Decision, outcome: Outcome) -> None:
         node, now = decision.node, decision.now
-        self._has_failures |= outcome.status in ("error", "fail")
-        if now is None or node.partial:
-            return
         if outcome.status in ("error", "fail"):
+            self._has_failures = True
             # The cure may be in data that a lag would hold back.
-            for key, trace in self._lags.above(now.inputs):
+            for key, trace in self._lags.above(now.inputs if now else ()):
                 versions = [found.version for found in trace.inputs.values()]
                 if trace.inputs and None not in versions and not trace.past.static:
                     self._amend(key, suspect=True)
-        if not outcome.succeeded or node.relation is None:
+        if now is None or node.partial or not outcome.succeeded or node.relation is None:
             return
         if decision.action != "build" and (held_by(decision) or decision.last):
             self._amend(node.key, held_by=held_by(decision))
