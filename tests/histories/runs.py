@@ -103,7 +103,7 @@ def run_with_lags(history):
     leaves += [project.nodes[name] for name in list(project.nodes)[-1:] if project.nodes[name] not in leaves]
     for node in leaves:
         history.put(node, lags=True)
-    history.run(target)
+    history.run(target, env={"HODOR_LAG_TOLERANCE": "0s"})
     names = [node.name for node in leaves]
     tests = [node.name for node in project.of_kind("test") if node.parents[0] in names]
     behind = [*names, *tests, *(f"{name}_agrees" for name in names)]
