@@ -105,6 +105,15 @@ def test_a_signal_mid_run(shop, number):
     assert {"from_a", "total"} <= shop.recovers() <= BEHIND_A
 
 
+def test_ctrl_c_cancels_dbts_queries_while_hodor_closes_its_connections(shop):
+    shop.write({"models/slow.sql": "select sleep_ms(3000) as v from {{ ref('total') }}"})
+    running = shop.start("build", TEST_IMPORT_FIRST="tests.support.slow_closing")
+    running.wait_for("START sql table model main.slow")
+    running.signal(signal.SIGINT)
+    done = running.finish(120)
+    assert done.exit_code == 2 and "Exited because of keyboard interrupt" in done.output, done.output
+
+
 def test_ctrl_c_while_deciding_starts_no_build(shop):
     shop.set_a(2)
     running = shop.start("build", FAULTS="probe.inspect:hang", HODOR_TIMEOUT_SECONDS="3600")

@@ -111,10 +111,12 @@ class Adapter(NamedTuple):
     shares_connections: bool = False
     """Its server limits connections, and a store's may count against the same limit."""
     cancel_logs_profile: bool = False
+    cancel_fails_if_closing: bool = False
+    """On Ctrl+C, dbt would then cancel none of its own queries."""
 
 
 ADAPTERS = {
-    "duckdb": Adapter(may_stop=False, cancel_logs_profile=True),
+    "duckdb": Adapter(may_stop=False, cancel_logs_profile=True, cancel_fails_if_closing=True),
     "postgres": Adapter(may_stop=False, shares_connections=True),
 }
 # Methods of single adapters that send nothing to the warehouse.

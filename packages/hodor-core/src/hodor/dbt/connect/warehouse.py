@@ -90,9 +90,12 @@ class AdapterWarehouse:
         connection = connections.get_if_exists()
         if connection is not None and connection.name == CONNECTION_NAME:
             self.sharing.forget(connection)
-            with suppress(Exception):
-                connections.release()
-            connections.clear_thread_connection()
+            with (
+                connections.lock if compat.adapter_of(connections).cancel_fails_if_closing else nullcontext()
+            ):
+                with suppress(Exception):
+                    connections.release()
+                connections.clear_thread_connection()
 
     def lend_to_store(self) -> None:
         """Close this thread's connection, on which dbt has so far only read. It opens again when used."""
