@@ -100,12 +100,15 @@ class History:
             name: files.get(name) for name in self._files | files if files.get(name) != self._files.get(name)
         }
         self.twins.prepare({"files": changed})
-        step = self._step | {"files": changed, "behind": list(behind), "errors": True}
+        nodes = self.project.nodes.values()
+        annotates = {n.name: f"{n.name}_helper" for n in nodes if n.hook == "comment on a parent"}
+        step = self._step | {"files": changed, "behind": list(behind), "annotates": annotates, "errors": True}
         round_ = round_ | ({"save_state": "state"} if self._saves_state else {})
         self._step, self._files, self._saves_state = {}, files, False
         self.suite["rounds"].append(round_)
         self.suite["cases"][CASE][str(len(self.suite["rounds"]))] = {k: v for k, v in step.items() if v}
-        run, _, differences = self.twins.run(round_ | {"env": self._env | round_.get("env", {})}, behind)
+        env = self._env | round_.get("env", {})
+        run, _, differences = self.twins.run(round_ | {"env": env}, behind, annotates)
         if differences:
             raise WrongResult(self.suite, differences)
         assert run.results or "interrupt" in round_ or "Nothing to do" in run.output, run.output
@@ -128,10 +131,13 @@ class History:
 
         def may_build(node):
             hook, run_end = project.hook_of(node), project.run_end_of(node)
+            # As when a run hook has first reached it.
+            is_modified = second.reasons[node.name] == "target_modified"
             return (
                 first.statuses.get(node.name) not in _SUCCEEDED
                 or second.statuses[node.name] not in _SUCCEEDED
                 or any(part and part.restless for part in (hook, run_end))
+                or (run_end and first.actions[node.name] == "reuse" and is_modified)
                 or (uses_stamps and second.reasons[node.name] == "volatile_sql")
                 or (node.kind == "snapshot" and was_retyped and first.actions[node.name] != "reuse")
                 or (node.kind == "incremental" and first.actions[node.name] != "reuse")

@@ -49,6 +49,30 @@ cases:
     4:
       files: {models/CASE.sql: "select n from {{ ref('CASE_up') }}"}
       expect: {CASE_up: config_changed}
+  # Whether a node will fail shows only after its parent is decided, so the parent follows one run late.
+  commenter_fails:
+    1:
+      sql: create table raw.CASE as select '1' as t
+      files:
+        models/CASE_up.sql: select 1 as n
+        models/CASE.sql: |
+          {{ config(post_hook="comment on table {{ ref('CASE_up') }} is 'read'") }}
+          select n, t::int as m from {{ ref('CASE_up') }}, {{ source('raw', 'CASE') }}
+    2:
+      sql: update raw.CASE set t = 'x'
+      errors: true
+      annotates: {CASE: CASE_up}
+      expect: {CASE_up: reuse}
+    3: {errors: true, expect: {CASE_up: target_modified}}
+    4: {sql: update raw.CASE set t = '2', expect: {CASE_up: reuse}}
+  commenter_added_later:
+    1: {files: {models/CASE_up.sql: select 1 as n}}
+    2:
+      files:
+        models/CASE.sql: |
+          {{ config(post_hook="comment on column {{ ref('CASE_up') }}.n is 'read'") }} select n from {{ ref('CASE_up') }}
+    3: {expect: {CASE_up: reuse, CASE: reuse}}
+    4: {files: {models/CASE.sql: null}, expect: {CASE_up: config_changed}}
   view_hook:
     1:
       sql: create table raw.CASE as select 1 as n

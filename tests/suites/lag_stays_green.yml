@@ -73,6 +73,17 @@ cases:
     2:
       sql: update raw.CASE set n = 1, t = '1'
       expect: {CASE: new_upstream_data, CASE_text: new_upstream_data}
+  mended_for_a_views_hook:
+    1:
+      sql: create table raw.CASE as select 'x' as t
+      files:
+        models/CASE_text.sql: "select t from {{ source('raw', 'CASE') }}"
+        models/CASE.sql: |
+          {{ config(materialized='view', post_hook="select t::int from {{ ref('CASE_text') }}") }} select 1 as n
+      errors: true
+    2:
+      sql: update raw.CASE set t = '1'
+      expect: {CASE_text: new_upstream_data}
   new_column_behind_lag:
     1:
       sql: create table raw.CASE as select 1 as id

@@ -145,3 +145,9 @@ cases:
         models/CASE.sql: "{{ config(persist_docs={'columns': true}) }} select 1 as n"
         models/CASE.yml: "models: [{name: CASE, columns: [{name: n, description: Count.}]}]"
     3: {sql: update raw.CASE set ready = false}
+  clock_that_it_queries:
+    1:
+      files:
+        macros/CASE.sql: "{% macro CASE_docs(relation, node) %}comment on table {{ relation }} is '{{ run_query('select now()::text')[0][0] | length > 0 }}'{% endmacro %}"
+        models/CASE.sql: select 1 as n
+    3: {expect: {CASE: volatile_sql}}

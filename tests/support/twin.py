@@ -14,7 +14,8 @@ A suite is one project, so that its cases share each start of dbt:
     cases.NAME.ROUND       before it, `files` to write (null deletes), `sql` to run, and `state_sql` for
                            hodor's table; after it, `expect` (node: action or reason) and `says` (text in
                            hodor's output). `errors: true` lets a node error. Tables in `behind` may keep
-                           their old rows, and tests in it their old result unless that fails.
+                           their old rows, and tests in it their old result unless that fails. `annotates`
+                           (node: table) lets a reused table keep its comment if that node does not succeed.
     cases.NAME.compare     false where the case is meant to differ from plain dbt
     cases.NAME.needs       other cases whose nodes it uses, and which are therefore played with it
 
@@ -60,7 +61,9 @@ def play(suite, folder, chosen):
         steps = {name: case.get(str(number), {}) for name, case in cases.items()}
         for step in (round_, *steps.values()):
             twins.prepare(step)
-        ours, theirs, differing = twins.run(round_, [n for s in steps.values() for n in s.get("behind", ())])
+        behind = [name for step in steps.values() for name in step.get("behind", ())]
+        annotates = {k: v for step in steps.values() for k, v in step.get("annotates", {}).items()}
+        ours, theirs, differing = twins.run(round_, behind, annotates)
         # A round may select, or retry, only nodes of cases that are left out.
         idle = cases != suite["cases"] and (theirs.exit_code == 0 or round_["dbt"] == "retry")
         assert idle or "interrupt" in round_ or (ours.results and theirs.results), ours.output
@@ -100,13 +103,16 @@ class Twins:
         if "state_sql" in step:
             self.hodor.state(step["state_sql"])
 
-    def run(self, round_, behind=()):
+    def run(self, round_, behind, annotates):
         """hodor's run, plain dbt's, and each difference with the name of what differs."""
         mode = {"HODOR_MODE": round_["mode"]} if "mode" in round_ else {}
         ours = _run(self.hodor, round_["dbt"], round_, mode)
         if "pre-clones" in self._exceptions:
             self._copy_what_was_cloned(ours.output)
         theirs = _run(self.plain, round_.get("plain_dbt", round_["dbt"]), round_, {})
+        for node, table in annotates.items():
+            if ours.actions.get(table) == "reuse" and theirs.statuses.get(node) in ("error", "skipped"):
+                self._share_comment(theirs.results[table]["relation_name"].replace('"', "").partition(".")[2])
         before, wanted, self.contents = self.contents, self.plain.contents(), self.hodor.contents()
         if "views left" in self._exceptions:
             self._drop_views_left(wanted, theirs)
@@ -127,6 +133,10 @@ class Twins:
         for schema, name, base in _STARTED_FROM.findall(output) + _SNAPSHOT_CLONED.findall(output):
             self.plain.sql(f"create schema if not exists {schema}")
             self.plain.sql(f"create table {schema}.{name} as select * from {base}.{name}")
+
+    def _share_comment(self, relation):
+        if comment := self.contents[relation].about[2 if isinstance(self.plain, PostgresSide) else 1]:
+            self.plain.sql(f"comment on table {relation} is '{comment}'")
 
     def _drop_views_left(self, wanted, theirs):
         built = [row["relation_name"] or "" for row in theirs.results.values() if row["status"] == "success"]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hodor.api.values import Record, Relation
 from hodor.engine.finishes import Finishes
-from hodor.model.around import WAITING_FOR_ALL
+from hodor.model.around import WAITING_FOR_ALL, Around
 from hodor.model.causes import Why
 from hodor.model.decision import Decision, Outcome
 from hodor.model.durations import format_duration
@@ -18,6 +18,7 @@ from hodor.model.effects import HookRun
 from hodor.model.hashing import text_digest
 from hodor.model.observation import Caveats
 from hodor.observe.context import Context
+from hodor.observe.effects import BY_A_HOOK
 from hodor.observe.lags import Lags
 from hodor.observe.run_hooks import Sending, carrying_dependents, depend_on, names, sendings, uses
 from hodor.state import codec
@@ -32,7 +33,8 @@ class _Done(NamedTuple):
     was_built: bool
     caveats: Caveats
     logs: frozenset[Relation]
-    counted_on_by: str
+    before: Around
+    """Of the last build before this run."""
 
 
 class Amendments:
@@ -41,6 +43,7 @@ class Amendments:
         self._finishes = Finishes(context)
         self._lock = threading.Lock()
         self._has_failures = False
+        self._succeeded: set[str] = set()
         self._done: dict[str, _Done] = {}
 
     def after_node(self, decision: Decision, outcome: Outcome) -> None:
@@ -48,19 +51,20 @@ class Amendments:
         if outcome.status in ("error", "fail"):
             self._has_failures = True
             # The cure may be in data that a lag would hold back.
-            for key, trace in self._lags.above(now.inputs if now else ()):
+            read = [name.removesuffix(BY_A_HOOK) for name in now.inputs] if now else []
+            for key, trace in self._lags.above(read):
                 versions = [found.version for found in trace.inputs.values()]
                 if trace.inputs and None not in versions and not trace.past.static:
                     self._amend(key, suspect=True)
+        if outcome.succeeded:
+            self._succeeded.add(node.unique_id)
         if now is None or node.partial or not outcome.succeeded or node.relation is None:
             return
-        if decision.action != "build" and (held_by(decision) or decision.last):
+        before = decision.last.around if decision.last else Around()
+        if decision.action != "build" and (held_by(decision) or before.held_by):
             self._amend(node.key, held_by=held_by(decision))
         logs = frozenset(relation for log in now.effects.logs for relation in log)
-        counted_on_by = decision.last.around.counted_on_by if decision.last else ""
-        self._done[node.key] = _Done(
-            node.relation, decision.action != "reuse", now.caveats, logs, counted_on_by
-        )
+        self._done[node.key] = _Done(node.relation, decision.action != "reuse", now.caveats, logs, before)
         if decision.action != "reuse" or node.policy.execute_hooks_on_any_reuse:
             self._finishes.note_hooks(node, now.effects)
 
@@ -68,9 +72,9 @@ class Amendments:
         """`hooks` are those of `on-run-end`."""
         context, texts = self._context, [text for hook in hooks for text in hook.texts]
         built = {done.relation for done in self._done.values() if done.was_built}
-        traces = {key: trace for key in self._done if hooks and (trace := context.history.last(key))}
+        reused = {key: done for key, done in self._done.items() if not done.was_built}
         scripts = {text_digest(text) for text in texts}
-        finishes = {key: trace.around.finish for key, trace in traces.items() if trace.around.finish}
+        finishes = {key: done.before.finish for key, done in reused.items() if done.before.finish}
         unsure = {key: it for key, it in finishes.items() if not scripts.issuperset(it.expected.values())}
         watched = {column for done in self._done.values() for _, column in done.caveats.stamped}
         watched |= {log.name for done in self._done.values() for log in done.logs}
@@ -81,11 +85,14 @@ class Amendments:
         sent = list(sendings(context, hooks)) if built or unsure or failed or may_matter else []
         self._note_what_they_count_on(sent, failed=failed)
         keys = {step.statement.key for sending in sent for step in sending.steps}
-        for key, finish in () if failed else unsure.items():
-            if not keys.issuperset(finish.expected):
+        cut_short = set(context.graph.selected) - self._succeeded
+        for key, finish in finishes.items():
+            has_stopped = key in unsure and not failed and not keys.issuperset(finish.expected)
+            if has_stopped or not cut_short.isdisjoint(finish.by):
                 # A build would now go without it.
                 self._amend(key, finish=None)
-        for key, finish in self._finishes.found(sent, built):
+                del reused[key]
+        for key, finish in self._finishes.found(sent, built, {done.relation for done in reused.values()}):
             self._amend(key, finish=finish)
 
     def _note_what_they_count_on(self, sent: list[Sending], *, failed: bool) -> None:
@@ -96,7 +103,7 @@ class Amendments:
         dependents = carrying_dependents(sent)
         # A hook may hold back after a failure, and so shows nothing by what it leaves alone.
         is_proof = not (failed or self._has_failures)
-        for key, (relation, was_built, caveats, logs, counted_on_by) in self._done.items():
+        for key, (relation, was_built, caveats, logs, before) in self._done.items():
             if caveats.run_hooks:
                 is_used = any(uses(it.text, it.steps, caveats.stamped) for it in sent)
                 if is_used or is_proof:
@@ -106,8 +113,9 @@ class Amendments:
             is_counted_on = dependents(relation) or (logs and depend_on(sent, logs))
             if is_counted_on or (relation in failed_on and not was_built):
                 self._amend(key, counted_on_by=self._context.graph.run_hooks([relation]))
-            elif counted_on_by and is_proof and counted_on_by != self._context.graph.run_hooks([relation]):
-                self._amend(key, counted_on_by="")
+            elif before.counted_on_by and is_proof:
+                if before.counted_on_by != self._context.graph.run_hooks([relation]):
+                    self._amend(key, counted_on_by="")
 
     def _amend(self, key: str, **changes: object) -> None:
         history = self._context.history

@@ -186,7 +186,7 @@ class Cloning:
         """Whether its table lags behind the very inputs that this target has, or copies of them."""
         had = {found.shape for found in source.inputs.values() if found.shape}
         has_their_columns = not had or had == {found.shape for found in now.inputs.values() if found.shape}
-        may_wait = has_their_columns and not (source.around.suspect or source.around.timed_by_run_hook)
+        may_wait = has_their_columns and source.around.may_lag
         return may_wait and all(
             name in source.inputs or (found.relation and self._is_copy(found.relation, source.target))
             for name, found in now.inputs.items()

@@ -47,16 +47,20 @@ class Finishes:
         for key, schema in effects.sweeps:
             self._of_schema[schema].setdefault(key, _Touch(node.unique_id))
 
-    def found(self, at_the_end: list[Sending], built: Collection[Relation]) -> Iterator[tuple[str, Finish]]:
+    def found(
+        self, at_the_end: list[Sending], built: Collection[Relation], reused: Collection[Relation]
+    ) -> Iterator[tuple[str, Finish]]:
         context = self._context
+        # Not a reused table that only run hooks reach: they reach it in every run, and reading it costs.
+        intact = {*built, *(self._of_relation.keys() & reused)}
         self._note_run_hooks(at_the_end)
         guarded = {r for r, touches in self._of_relation.items() if any(it.guarded for it in touches)}
         touched = {}
-        for relation in {*built, *guarded} if self._of_relation or self._of_schema or self._of_any else ():
+        for relation in intact | guarded if self._of_relation or self._of_schema or self._of_any else ():
             trace = context.history.last(key_of(relation))
             touches = self._touches(relation, trace) if trace else ()
             if trace and touches and all(touch.repeats for touch in touches):
-                if relation in built or self._was_intact(relation, trace):
+                if relation in intact or self._was_intact(relation, trace):
                     touched[relation] = trace, touches
         context.catalog.written(touched)
         for relation, state in context.states(touched).items():
@@ -67,10 +71,10 @@ class Finishes:
             has_more_than_grants = (now.annotations, now.indexes) != (left.annotations, left.indexes)
             if has_more_than_grants and all(touch.grants_only for touch in touches):
                 continue
-            before = trace.around.finish or Finish(left.all_annotations, {})
+            earlier = trace.around.finish.by if trace.around.finish else {}
             by = {touch.by: context.graph.finisher(touch.by, trace.unique_id) for touch in touches}
             expected = dict(touch.expected for touch in touches if touch.expected)
-            yield key_of(relation), Finish(now.all_annotations, {**before.by, **by}, expected)
+            yield key_of(relation), Finish(now.all_annotations, {**earlier, **by}, expected)
 
     def _note_run_hooks(self, sent: list[Sending]) -> None:
         once = once_in(step for it in sent for step in it.steps)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TypeVar
 
 from hodor.api.protocols import SupportsFunctions
@@ -198,11 +197,11 @@ class Run:
         if steps and not self.cancelled:
             self.guard("amend a record", lambda: steps.amendments.after_node(decision, outcome), None)
 
-    def end(self, hooks: Sequence[HookRun], *, failed: bool) -> None:
+    def end(self, hooks: Iterable[HookRun], *, failed: bool) -> None:
         """dbt has run its `on-run-end` hooks, or those up to the one that `failed`."""
         if (steps := self._steps) and not self.cancelled:
-            amend = partial(steps.amendments.after_run, hooks, failed=failed)
-            self.guard("look at what the run hooks did", amend, None)
+            doing = "look at what the run hooks did"
+            self.guard(doing, lambda: steps.amendments.after_run(list(hooks), failed=failed), None)
 
     def cancel(self) -> None:
         """dbt is cancelling its queries, hodor's among them. Nobody should wait for an answer now."""

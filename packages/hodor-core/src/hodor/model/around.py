@@ -52,3 +52,7 @@ class Around(Frozen, frozen=True, omit_defaults=True):
     """The config that holds it back despite new data."""
     suspect: bool = False
     """Something that reads it has failed since, so it takes new data at once."""
+
+    @property
+    def may_lag(self) -> bool:
+        return not (self.suspect or self.timed_by_run_hook)

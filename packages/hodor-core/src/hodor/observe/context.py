@@ -13,7 +13,7 @@ from hodor.calls.workers import Workers
 from hodor.model.effects import HookRun
 from hodor.model.hashing import digest
 from hodor.model.names import Names
-from hodor.model.node import Graph
+from hodor.model.node import Graph, Node
 from hodor.model.query import Query
 from hodor.observe.analysis import Analysis
 from hodor.observe.catalog import Catalog
@@ -58,6 +58,9 @@ class Context:
     @cached_property
     def session_hash(self) -> str:
         return digest(dict(self.environment.settings))
+
+    def config_hash(self, node: Node) -> str:
+        return digest(node.config.values, self.session_hash)
 
     def states(self, relations: Collection[Relation]) -> dict[Relation, RelationState]:
         return self.catalog.relations(relations, live_views=self.environment.live_views)

@@ -34,6 +34,7 @@ def effects_of(
     )
     schemas = {relation.schema.lower() for relation in (own, *writes) if relation}
     schemas.update(part.lower() for it in statements for name in it.targets for part in name[-2:-1])
+    once = once_in(steps)
     feeding, reads = _reads(context, steps, own, writes - {own}, logs)
     return Effects(
         unknown=unknown or _may_land_elsewhere(context, steps, own, in_own_session=bool(sets)),
@@ -45,7 +46,7 @@ def effects_of(
         annotates=annotates,
         sweeps=frozenset((it.key, name[-1].lower()) for it in statements for name in it.schemas),
         defines=frozenset(n[-1].lower() for it in statements if it.effect == "defines" for n in it.targets),
-        products={r: found for r in (writes | annotates) - {own} - logs if (found := _product(r, steps))},
+        products={r: it for r in (writes | annotates) - {own} - logs if (it := _product(r, steps, once))},
         logs=tuple(
             step.targets for step in steps if step.statement.effect == "writes" and step.targets & logs
         ),
@@ -55,7 +56,7 @@ def effects_of(
         shared_settings=frozenset(
             key for key, script in scripts.items() if any(it.part == "lasting" for it in script)
         ),
-        once=once_in(steps),
+        once=once,
     )
 
 
@@ -104,7 +105,7 @@ def _is_log(context: Context, relation: Relation, steps: list[Step]) -> bool:
     )
 
 
-def _product(relation: Relation, steps: list[Step]) -> Product | None:
+def _product(relation: Relation, steps: list[Step], once: frozenset[Relation | None]) -> Product | None:
     changing = [step for step in steps if relation in step.targets and step.statement.part != "upkeep"]
     if not changing:
         return None
@@ -112,7 +113,7 @@ def _product(relation: Relation, steps: list[Step]) -> Product | None:
     writing = [step.statement for step in changing if step.statement.effect == "writes"]
     starts_anew = first.statement in writing and first.statement.again == "resets"
     repeats = (starts_anew and relation not in first.reads) or all(it.again == "same" for it in writing)
-    return Product(bool(writing), len(writing) < len(changing), repeats and relation not in once_in(steps))
+    return Product(bool(writing), len(writing) < len(changing), repeats and relation not in once)
 
 
 def _reads(

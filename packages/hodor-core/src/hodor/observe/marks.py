@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from hodor.api.values import Missing
-from hodor.model.hashing import digest
 from hodor.model.node import Node
 from hodor.model.query import Query
 from hodor.model.trace import Trace
@@ -56,7 +55,7 @@ def _has_one_input(context: Context, node: Node, query: Query, parent: Node) -> 
 
 
 def _is_as_built(context: Context, node: Node, query: Query, trace: Trace) -> bool:
-    if digest(node.config.values, context.session_hash) != trace.code.config_hash:
+    if context.config_hash(node) != trace.code.config_hash:
         return False
     if node.kind.branches and trace.past.from_scratch:
         return node.template_hash() == trace.past.template_hash

@@ -55,7 +55,7 @@ class Observer:
         query = context.analysis.of_node(node, last) if text.sql and not node.unsupported else None
         code = Code(
             hash=self._code_hash(node, query) if query else text.hash,
-            config_hash=digest(node.config.values, context.session_hash),
+            config_hash=context.config_hash(node),
             text_hash=text.hash,
             own_text_hash=text.own_hash,
             ephemerals_hash=text.ephemerals_hash,

@@ -29,7 +29,7 @@ def beyond_the_build(context: Context, texts: Iterable[str], own: Relation | Non
             if reads or it.functions or it.volatile:
                 # As a write of its own table, so that its clocks count too.
                 targets = (tuple(own),) if own and it.volatile else ()
-                effect = it.effect if targets else "none"
+                effect = "none" if not targets else "writes" if it.effect == "none" else it.effect
                 found.append(Statement(effect, targets, reads, it.functions, it.unfamiliar, it.volatile))
         else:
             found.append(replace(it, reads=reads))

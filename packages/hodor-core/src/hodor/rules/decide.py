@@ -166,9 +166,7 @@ def _view_by_its_inputs(now: Observation, last: Trace, changes: Changes) -> Caus
 
 
 def _may_wait(now: Observation, last: Trace, changes: Changes) -> bool:
-    around = last.around
-    counted_on = now.caveats.prompt or around.timed_by_run_hook
-    return not (changes.unexplained or changes.reshaped or counted_on or around.suspect)
+    return last.around.may_lag and not (changes.unexplained or changes.reshaped or now.caveats.prompt)
 
 
 def _waits_with(now: Observation, last: Trace, changes: Changes) -> Cause | None:
@@ -176,7 +174,7 @@ def _waits_with(now: Observation, last: Trace, changes: Changes) -> Cause | None
     behind, result = now.around.behind, last.test_result
     if not (behind and result) or result.status == "fail" or now.caveats.obstacle:
         return None
-    # A seed's code is data. Any other edit is to be tested at once.
+    # The code of seeds, and of what is made of them alone, is data. Any other edit is tested at once.
     is_edited = changes.edit or changes.rebound or not all(now.inputs[name].static for name in changes.code)
     fresh = (*changes.data, *changes.code, *changes.volatile)
     if is_edited or last.past.distrusted or not fresh or not behind.keys().isdisjoint(fresh):

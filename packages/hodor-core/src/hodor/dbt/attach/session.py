@@ -124,7 +124,7 @@ class Session:
     def _end(self, *, failed: bool) -> None:
         if graph := graph_of(self._run):
             masked = (it._replace(texts=tuple(map(graph.nodes.mask, it.texts))) for it in self._sent_by_hooks)
-            self._run.end(list(masked), failed=failed)
+            self._run.end(masked, failed=failed)
         self._close()
 
     def _noting_a_hook(
