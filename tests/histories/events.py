@@ -47,7 +47,7 @@ def _random_node(history, name, kind):
         at_run_end=_sometimes(random, 0.15, _usable(history, parts.AT_RUN_END)),
         hard_coded=random.random() < 0.1,
         description=_sometimes(random, 0.25, ["first"]),
-        describes_a_lost_column=random.random() < 0.2,
+        describes_a_lost_column=random.random() < 0.4,
         stores_failures=random.random() < 0.3,
     )
 
@@ -138,6 +138,13 @@ def break_model(history):
     node = pick(history, *MODELS)
     history.put(node, fault=history.random.choice(parts.FAULTS), k=(node.k + 1) % 4)
     history.after_next_run.append(lambda: history.put(history.project.nodes[node.name], fault="", k=node.k))
+
+
+def mend_hooks(history):
+    """Otherwise most runs would fail, and a failure hides what lies below it."""
+    for name in sorted(history.failed & history.project.nodes.keys()):
+        if history.project.nodes[name].hook:
+            history.put(history.project.nodes[name], hook="")
 
 
 def write_source(history, table=None):

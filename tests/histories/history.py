@@ -42,7 +42,7 @@ class History:
         self.twins = Twins(self.suite, folder)
         self.decisions = Counter() if decisions is None else decisions
         """By action and reason."""
-        self.after_next_run = []
+        self.after_next_run, self.failed = [], set()
         self.extra_files, self.variables = {}, {}
         self.can_defer = False
         """Production's last manifest holds just the nodes that hodor has records of."""
@@ -75,6 +75,7 @@ class History:
         if ours != theirs:
             round_["plain_dbt"] = shlex.join(arguments + theirs)
         run = self._play(round_, behind)
+        self.failed = {name for name, status in run.statuses.items() if status == "error"}
         if target == "prod":
             is_whole = command == "build" and not flags and round_.get("mode") != "off"
             if is_whole and run.results and all(status in _SUCCEEDED for status in run.statuses.values()):

@@ -22,6 +22,8 @@ def play(history, *, size, rounds):
             happenings.pop()(history)
         runs = runs or _shuffled(random, [*[run_whole] * 7, run_part, *ODD_RUNS])
         runs.pop()(history)
+        if random.random() < 0.5:
+            events.mend_hooks(history)
 
 
 def run_whole(history):
