@@ -51,6 +51,28 @@ cases:
           {{ config(tags='ci', materialized='incremental') }} select id from {{ source('raw', 'CASE') }}
           {% if is_incremental() %} where id > (select max(id) from {{ this }}){% endif %}
     3: {says: "started from prod: wh.main.CASE)"}
+  key_from_earlier_code:
+    1:
+      sql: create table raw.CASE as select 1 as id
+      files:
+        models/CASE.sql: >-
+          {{ config(materialized='incremental', post_hook='alter table {{ this }} add primary key (id)') }} select 1 as id
+        models/CASE_contract.sql: "{{ config(materialized='incremental', on_schema_change='fail') }} select 1 as id"
+        models/CASE.yml: >-
+          models: [{name: CASE_contract, config: {contract: {enforced: true}},
+          columns: [{name: id, data_type: int, constraints: [{type: not_null}]}]}]
+    2:
+      files: {models/CASE.sql: *marked, models/CASE_contract.sql: *marked, models/CASE.yml: null}
+    3: {says: "started from prod: wh.main.CASE)"}
+  key_in_a_type:
+    1:
+      files:
+        seeds/CASE.csv: "id\n1\n"
+        seeds/CASE_plain.csv: "id\n1\n"
+        seeds/CASE.yml: >-
+          seeds: [{name: CASE, config: {tags: ci, column_types: {id: integer PRIMARY KEY}}},
+          {name: CASE_plain, config: {tags: ci, column_types: {id: bigint}}}]
+    3: {expect: {CASE: build, CASE_plain: clone}}
   asked_for:
     1:
       sql: create table raw.CASE as select 1 as id

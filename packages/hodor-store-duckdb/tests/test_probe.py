@@ -253,18 +253,13 @@ def test_a_clone_keeps_types_and_case(warehouse, probe, state):
         probe.clone(source, source._replace(name="Öl"), version=state("öl").version, independent=True)
 
 
-def test_a_clone_keeps_constraints(warehouse, probe, state):
+def test_a_clone_leaves_constraints_behind(warehouse, probe, state):
     warehouse.query("create table \"keyed (1)\" (id int primary key, s text not null check (s <> ''))")
     warehouse.query("""insert into "keyed (1)" values (1, 'a')""")
     source, target = Relation("wh", "main", "keyed (1)"), Relation("wh", "main", "keyed_copy")
     probe.clone(source, target, version=state(source.name).version, independent=False)
     assert state(target.name).version == state(source.name).version
-    for row in ("(1, 'b')", "(2, null)", "(2, '')"):
-        with pytest.raises(Exception, match="Constraint Error"):
-            warehouse.query(f"insert into keyed_copy values {row}")
-    warehouse.query("create table child (id int references keyed_copy (id))")
-    with pytest.raises(HodorError, match="foreign key"):
-        probe.clone(source._replace(name="child"), source, version=state("child").version, independent=False)
+    assert warehouse.query("from duckdb_constraints() where table_name = 'keyed_copy'") == []
 
 
 def test_a_source_that_changes_during_a_clone_leaves_the_view(warehouse, probe, state, monkeypatch):

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import json
-import re
 
 from hodor import HodorError, Relation, Unknown, View, Warehouse
 from hodor_duckdb import catalog
 from hodor_duckdb.catalog import TableEntry
 from hodor_duckdb.fingerprint import version_query
 from hodor_duckdb.sql import literal, plan_of, quote
-
-_UP_TO_COLUMNS = re.compile(r'(?:"[^"]*"|[^"(])*')
 
 
 def copy(warehouse: Warehouse, source: TableEntry, target: Relation, version: str) -> None:
@@ -23,7 +20,8 @@ def copy(warehouse: Warehouse, source: TableEntry, target: Relation, version: st
     statements = [
         "begin",
         *([f"drop view {quote(*target)}"] if isinstance(occupant, View) else []),
-        _creation(warehouse, source, target),
+        # No constraints: a node that declares any is not cloned, so those are left over from earlier code.
+        f"create or replace table {quote(*target)} as from {quote(*source.relation)}",
         _check(source, target, version),
         "commit",
     ]
@@ -45,23 +43,6 @@ def refill(warehouse: Warehouse, source: TableEntry, target: TableEntry, version
         "commit",
     ]
     warehouse.query("; ".join(statements))
-
-
-def _creation(warehouse: Warehouse, source: TableEntry, target: Relation) -> str:
-    create, rows = f"create or replace table {quote(*target)}", f"from {quote(*source.relation)}"
-    constraints = {constraint["type"] for constraint in source.info.get("constraints", ())}
-    if not constraints:
-        return f"{create} as {rows}"
-    # A build would have made the contract's constraints, which CREATE TABLE AS leaves out.
-    if "FOREIGN_KEY" in constraints:
-        raise HodorError(f"{source.relation} has a foreign key, which would tie a copy to its schema")
-    database, schema, name = (literal(part) for part in source.relation)
-    ((sql,),) = warehouse.query(
-        f"select sql from duckdb_tables() where lower(database_name) = lower({database})"
-        f" and lower(schema_name) = lower({schema}) and lower(table_name) = lower({name})"
-    )
-    columns = _UP_TO_COLUMNS.sub("", sql, count=1).rstrip(";")
-    return f"{create} {columns}; insert into {quote(*target)} {rows}"
 
 
 def _check(source: TableEntry, target: Relation, version: str) -> str:

@@ -37,6 +37,10 @@ _PROSE = re.compile(r"description|comment|labels|tags|properties|^expected_rows$
 _CHANGES_THE_MERGE = re.compile(r"condition$|matched|expressions$|^merge_(on|clauses)")
 _PLAIN_SQL = re.compile(r"count\(\*\)|[<>=! ]*\d+|(?!current_|local|session_|user$)\w+", re.IGNORECASE)
 _ADDS_A_CONSTRAINT = re.compile(r"\badd\s+(constraint|primary|unique|foreign|check)\b", re.IGNORECASE)
+_MORE_THAN_A_TYPE = re.compile(
+    r"\s(not\s+null|primary\s+key|unique|check|references|default|generated)\b|^\s*(big|small)?serial\b",
+    re.IGNORECASE,
+)
 
 
 def environment_config(config: Any) -> dict[str, object]:
@@ -88,7 +92,13 @@ def checked_columns(config: dict[str, Any]) -> tuple[str, ...]:
 
 def has_constraints(node: Any) -> bool:
     contract = getattr(node.config, "contract", None)
-    return bool(contract and contract.enforced and getattr(node, "all_constraints", None))
+    types = list((node.config.get("column_types") or {}).values())
+    if contract and contract.enforced:
+        if getattr(node, "all_constraints", None):
+            return True
+        types += [column.data_type for column in node.columns.values()]
+    # dbt pastes a type into the table's definition as it is.
+    return any(_MORE_THAN_A_TYPE.search(str(it)) for it in types)
 
 
 def expressions(config: dict[str, Any]) -> tuple[str, ...]:
