@@ -10,6 +10,7 @@ project:
     - "{% if log_counted_at_the_end is defined %}{{ log_counted_at_the_end() }}{% endif %}"
     - "{% if view_made_anew is defined %}{{ view_made_anew() }}{% endif %}"
     - "{% if purged_by_its_ref is defined %}{{ purged_by_its_ref() }}{% endif %}"
+    - "{% if archived_whole is defined %}{{ archived_whole() }}{% endif %}"
     - "{% if stamp_hook is defined %}{{ stamp_hook() }}{% endif %}"
     - "{% if column_from_meta is defined %}{{ column_from_meta(results) }}{% endif %}"
     - "{% if purged_within_its_lag is defined %}{{ purged_within_its_lag() }}{% endif %}"
@@ -129,3 +130,23 @@ cases:
         macros/CASE.sql: >-
           {% macro CASE() %}{% set table = ref('CASE') %}{% if env_var('JOB', '') %}
           delete from {{ table }} where job_stamp <> '{{ invocation_id }}'{% endif %}{% endmacro %}
+  archived_whole:
+    1:
+      sql: create table raw.CASE (id int, run_stamp text primary key); create table raw.CASE_too (id int, at_stamp timestamptz primary key)
+      files:
+        models/CASE.sql: "select 1 as id, '{{ invocation_id }}' as run_stamp"
+        macros/CASE.sql: "{% macro CASE() %}insert into raw.CASE select * from main.CASE; insert into raw.runs (job) select count(*) from main.CASE_counted{% endmacro %}"
+        models/CASE_counted.sql: select 1 as id, now() as counted_stamp
+        models/CASE_parent.sql: select 1 as id, now() as at_stamp
+        models/CASE_child.sql: |
+          {{ config(post_hook="insert into raw.CASE_too from {{ ref('CASE_parent') }}") }} select 1 as id
+    2: {expect: {CASE: volatile_sql, CASE_parent: volatile_sql, CASE_counted: reuse}}
+  read_behind_a_cte:
+    1:
+      files:
+        models/CASE.sql: select 1 as id, now() as loaded_stamp
+        models/CASE_reader.sql: |
+          {{ config(materialized='incremental') }} -- depends_on: {{ ref('CASE_link') }}
+          with CASE as (select * from CASE) select id, loaded_stamp from CASE
+          {% if is_incremental() %} where loaded_stamp > (select max(loaded_stamp) from {{ this }}) {% endif %}
+        models/CASE_link.sql: "select id from {{ ref('CASE') }}"

@@ -17,6 +17,8 @@ select c.oid::regclass::text, relkind, relowner::regrole::text, obj_description(
     array(select regexp_replace(pg_get_indexdef(indexrelid), 'INDEX \S+ ON \S+', '')
         from pg_index where indrelid = c.oid order by 1),
     array(select pg_get_constraintdef(oid) from pg_constraint where conrelid = c.oid order by 1),
+    array(select tgname::text from pg_trigger where tgrelid = c.oid and not tgisinternal
+        union all select polname from pg_policy where polrelid = c.oid order by 1),
     array(select array[attname::text, format_type(atttypid, atttypmod)] from pg_attribute
         where attrelid = c.oid and attnum > 0 and not attisdropped order by attnum)
 from pg_class c join pg_namespace n on n.oid = relnamespace
@@ -36,7 +38,7 @@ from information_schema.tables t where table_catalog = 'wh'
 
 class Contents(NamedTuple):
     about: list
-    """Its kind, comment, indexes and constraints. On Postgres also its owner and grants."""
+    """Its kind, comment, indexes and constraints. On Postgres also owner, grants, triggers and policies."""
     columns: list
     rows: Counter
 

@@ -27,7 +27,7 @@ STATEMENTS = [
     ("create or replace view s.v as select 1", "view", True, "s.v"),
     (f"create view s.v as select {TOO_DEEP} true", "view", False, "s.v"),
     ("alter table s.t rename to u", "other", True, "s.t s.u"),
-    ("drop view if exists s.v, w cascade", "other", False, ""),
+    ("drop view if exists s.v, w cascade", "other", False, "s.v w"),
     ("truncate s.t, u", "other", True, "s.t u"),
     ("create index on s.t (n)", "other", True, "s.t"),
     ("grant select on all tables in schema s to r", "other", False, ""),

@@ -62,7 +62,7 @@ STATEMENTS = [
     (ALL, "execute p", "unknown", "", ""),
     (ALL, "rollback", "unknown", "", ""),
     (ALL, "drop schema s", "unknown", "", ""),
-    (ALL, "drop table t cascade", "unknown", "", ""),
+    (ALL, "drop table t cascade", "unknown", "t", ""),
     (ALL, "drop function f", "unknown", "", ""),
     (["duckdb", "postgres"], "create function f(x int) returns int return x", "unknown", "", ""),
     (["databricks"], "create temporary function f(x int) returns int return x", "defines", "f", ""),
@@ -194,6 +194,7 @@ def test_deleting_duplicates_by_rowid_is_not_volatile():
         ("duckdb", "create table t (a int)", "once", "whole", ""),
         ("postgres", "drop materialized view if exists t", "resets", "whole", ""),
         ("postgres", "drop table t", "once", "whole", ""),
+        ("postgres", "drop view if exists t cascade", "resets", "whole", ""),
         ("postgres", "alter table t add column if not exists a int", "same", "whole", ""),
         ("postgres", "alter table t add column a int", "once", "whole", ""),
         ("postgres", "truncate t", "resets", "", ""),
@@ -207,19 +208,19 @@ def test_deleting_duplicates_by_rowid_is_not_volatile():
         ("postgres", "grant select on t to bi", "same", "grants", ""),
         ("postgres", "analyze t", "same", "upkeep", ""),
         ("postgres", "comment on table t is 'a'", "same", "", ""),
-        ("postgres", 'create unique index concurrently "Ix" on t (a)', "once", "", "ix"),
+        ("postgres", 'create unique index concurrently "Ix" on t (a)', "once", "key", "ix"),
         ("postgres", "create index on t (a)", "once", "", ""),
         ("postgres", "create index if not exists ix on t (a)", "same", "", "ix"),
         ("postgres", "drop index if exists s.ix", "resets", "", "ix"),
-        ("postgres", "alter table t add constraint k primary key (a)", "once", "", "k"),
+        ("postgres", "alter table t add constraint k primary key (a)", "once", "key", "k"),
         (
             "postgres",
             "alter table t drop constraint if exists k, add constraint k unique (a)",
             "resets",
-            "",
+            "key",
             "k",
         ),
-        ("postgres", "alter table t drop constraint if exists k, add unique (a)", "once", "", ""),
+        ("postgres", "alter table t drop constraint if exists k, add unique (a)", "once", "key", ""),
         ("postgres", "alter table t owner to admin", "same", "", ""),
     ],
 )
@@ -252,3 +253,49 @@ def test_what_a_second_run_does(dialect, text, again, part, subject):
 def test_how_far_a_setting_reaches(dialect, text, part):
     (found,) = analyse_script(text, dialect)
     assert (found.effect, found.part) == ("session", part)
+
+
+@pytest.mark.parametrize(
+    ("text", "carriers"),
+    [
+        ("create or replace view s.v as select * from s.a join s.b using (id)", "s.a s.b"),
+        ("CREATE MATERIALIZED VIEW IF NOT EXISTS s.v AS select * from s.a", "s.a"),
+        ("create table s.v as select * from s.a", ""),
+        ('create policy p on s."A" using (id in (select id from s.b))', "s.A s.b"),
+        ("create statistics x on i, j from s.a", "s.a"),
+        ("alter publication p add table only s.a, s.b", "s.a s.b"),
+        (
+            "alter table s.a add foreign key (i) references s.b (i), add foreign key (j) references s.c",
+            "s.b s.c",
+        ),
+        ("alter table s.a add check (i > 0)", ""),
+        ("create function f() returns int language sql as 'select count(*) from s.a'", ""),
+        ("do $$ begin execute 'create policy p on s.a'; end $$", "s.a"),
+        ("do $$ begin grant select on s.a to bi; end $$", ""),
+        ("do $$ begin create policy p on s.a; exception when others then null; end $$", ""),
+        ("do $$ begin create materialized view if not exists v as table s.a; end $$", "s.a"),
+        ("do $$ begin create role r password 'my.secret'; end $$", ""),
+    ],
+)
+def test_what_a_new_object_hangs_on(text, carriers):
+    (found,) = analyse_script(text, "postgres")
+    assert [".".join(name) for name in found.hangs_on if len(name) == 2] == carriers.split()
+
+
+def test_nothing_hangs_on_a_table_where_a_build_drops_nothing_else():
+    (found,) = analyse_script("create view v as select * from s.a", "duckdb")
+    assert found.hangs_on == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "stars"),
+    [
+        ("insert into h select * from a", "a"),
+        ("insert into h select a.*, b.id from a, b", "a"),
+        ("insert into h with c as (select * from a) select * from c", "a"),
+        ("insert into h select count(*) from a", ""),
+    ],
+)
+def test_whose_columns_are_taken_unnamed(text, stars):
+    (found,) = analyse_script(text, "postgres")
+    assert [".".join(name) for name in found.stars] == stars.split()

@@ -136,7 +136,8 @@ class SqlRules:
         invisible_spaces: bool = False
         """A zero-width space or a byte order mark parts two words."""
         binds_views: bool = False
-        """A view keeps the functions that its names meant when it was made, and the time of `'now'`."""
+        """A view keeps the functions that its names meant when it was made, and the time of `'now'`.
+        A build drops it with the relation that it reads, like all else that hangs on that."""
 
     @dataclass(frozen=True, kw_only=True)
     class Statements:

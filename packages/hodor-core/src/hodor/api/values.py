@@ -51,6 +51,8 @@ class Table:
     """A token for privileges, compared like `annotations`."""
     indexes: str = ""
     """The same for indexes."""
+    default_grants: tuple[tuple[str, bool], ...] = ()
+    """A token for each privilege that a build would give it unasked, and whether it has that one."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -63,6 +65,7 @@ class View:
     """What a query of the view would return now; None if it is broken."""
     annotations: str = ""
     grants: str = ""
+    default_grants: tuple[tuple[str, bool], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

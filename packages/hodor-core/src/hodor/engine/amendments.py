@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 import threading
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from hodor.api.values import Record, Relation
+from hodor.engine.burdens import Burden, Burdens
 from hodor.engine.finishes import Finishes
 from hodor.model.around import WAITING_FOR_ALL, Around
 from hodor.model.causes import Why
@@ -18,13 +19,14 @@ from hodor.model.effects import HookRun
 from hodor.model.hashing import text_digest
 from hodor.model.observation import Caveats
 from hodor.observe.context import Context
-from hodor.observe.effects import BY_A_HOOK
+from hodor.observe.effects import BY_A_HOOK, runs_code
 from hodor.observe.lags import Lags
-from hodor.observe.run_hooks import Sending, carrying_dependents, depend_on, names, sendings, uses
+from hodor.observe.run_hooks import Sending, depend_on, names, sendings, uses
 from hodor.state import codec
 
 _MAY_ADD_TO_A_TABLE = re.compile(
-    r"\b(alter\s+table|create\s+(\w+\s+)?(index|view|trigger|rule))\b", re.IGNORECASE
+    r"\balter\s+(table|publication)\b|\bcreate\s+(\w+\s+){0,3}(index|view|trigger|rule|policy|statistics)\b",
+    re.IGNORECASE,
 )
 
 
@@ -40,8 +42,8 @@ class _Done(NamedTuple):
 class Amendments:
     def __init__(self, context: Context, lags: Lags, write: Callable[[Record], None]) -> None:
         self._context, self._lags, self._write = context, lags, write
-        self._finishes = Finishes(context)
-        self._lock = threading.Lock()
+        self._finishes, self._burdens = Finishes(context), Burdens(context)
+        self._lock = threading.RLock()
         self._has_failures = False
         self._succeeded: set[str] = set()
         self._done: dict[str, _Done] = {}
@@ -58,6 +60,8 @@ class Amendments:
                     self._amend(key, suspect=True)
         if outcome.succeeded:
             self._succeeded.add(node.unique_id)
+        if now and not node.partial:
+            self._note(self._burdens.after_node(node, now.effects))
         if now is None or node.partial or not outcome.succeeded or node.relation is None:
             return
         before = decision.last.around if decision.last else Around()
@@ -84,6 +88,8 @@ class Amendments:
         )
         sent = list(sendings(context, hooks)) if built or unsure or failed or may_matter else []
         self._note_what_they_count_on(sent, failed=failed)
+        at_the_start = (it for it in context.start_hooks if any(map(_MAY_ADD_TO_A_TABLE.search, it.texts)))
+        self._note(self._burdens.after_run(sendings(context, at_the_start), sent))
         keys = {step.statement.key for sending in sent for step in sending.steps}
         cut_short = set(context.graph.selected) - self._succeeded
         for key, finish in finishes.items():
@@ -98,24 +104,37 @@ class Amendments:
     def _note_what_they_count_on(self, sent: list[Sending], *, failed: bool) -> None:
         steps = [step for sending in sent for step in sending.steps]
         timed = {r for it, targets, _ in steps if it.volatile and it.again != "appends" for r in targets}
-        last_steps = sent[-1].steps if failed and sent else ()
-        failed_on = {r for it, targets, _ in last_steps if it.again == "once" for r in targets}
-        dependents = carrying_dependents(sent)
         # A hook may hold back after a failure, and so shows nothing by what it leaves alone.
         is_proof = not (failed or self._has_failures)
         for key, (relation, was_built, caveats, logs, before) in self._done.items():
             if caveats.run_hooks:
-                is_used = any(uses(it.text, it.steps, caveats.stamped) for it in sent)
+                is_used = any(uses(self._context, it, caveats.stamped) for it in sent)
                 if is_used or is_proof:
                     self._amend(key, stamps_cleared_by="" if is_used else caveats.run_hooks)
             if relation in timed or (was_built and is_proof and sent):
                 self._amend(key, timed_by_run_hook=relation in timed)
-            is_counted_on = dependents(relation) or (logs and depend_on(sent, logs))
-            if is_counted_on or (relation in failed_on and not was_built):
+            is_blamed = (
+                failed and sent and not was_built and self._may_have_failed(sent[-1], relation, before)
+            )
+            if is_blamed or (logs and depend_on(sent, logs)):
                 self._amend(key, counted_on_by=self._context.graph.run_hooks([relation]))
             elif before.counted_on_by and is_proof:
                 if before.counted_on_by != self._context.graph.run_hooks([relation]):
                     self._amend(key, counted_on_by="")
+
+    def _may_have_failed(self, last: Sending, reused: Relation, around: Around) -> bool:
+        """Whether the run hook's failure may be for what an earlier run left on that relation."""
+        for it, targets, _ in last.steps:
+            if (it.again in ("once", "resets") and reused in targets) or (it.drops and around.carries):
+                return True
+            if runs_code(self._context, it) and names(last.text, reused.name):
+                return True
+        return False
+
+    def _note(self, burdens: Iterable[Burden]) -> None:
+        with self._lock:
+            for key, carries in burdens:
+                self._amend(key, carries=carries)
 
     def _amend(self, key: str, **changes: object) -> None:
         history = self._context.history

@@ -15,7 +15,7 @@ from hodor.observe.context import Context
 from hodor.observe.inputs import built_identity
 from hodor.observe.keys import keys_of
 from hodor.observe.observer import Observer
-from hodor.observe.outputs import absent_columns, output_of
+from hodor.observe.outputs import absent_columns, default_grants, output_of
 from hodor.observe.overrides import beyond_the_build
 from hodor.rules.changes import compare
 from hodor.rules.past import past_after
@@ -95,7 +95,10 @@ class Tracer:
         source = decision.basis.around if decision.action == "clone" and decision.basis else Around(alerts=())
         earlier = decision.last.around if decision.last else source
         asked = outcome.asked.union(source.answers)
+        # One that its own hook has just set came too late for it.
+        held = (grant for grant, is_held in default_grants(node, after).items() if is_held)
         return Around(
+            default_grants=tuple(sorted({*now.around.default_grants, *held})),
             alerts=None if source.alerts is None else outcome.alerts,
             absent_columns=absent_columns(node, after),
             answers=node.config.answer(asked) if asked else {},

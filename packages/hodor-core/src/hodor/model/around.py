@@ -9,6 +9,7 @@ from hodor.model.query import Statement
 
 RUN_HOOKS = "the run hooks"
 WAITING_FOR_ALL = "require_fresh_data_from: all"
+ONLY_ONCE = "once"
 
 
 class Alert(Frozen, frozen=True):
@@ -39,6 +40,8 @@ class Around(Frozen, frozen=True, omit_defaults=True):
     """What those macros sent."""
     products: Mapping[str, str | None] = {}
     """What its hooks left elsewhere, each with its version."""
+    default_grants: tuple[str, ...] = ()
+    """Those that applied as it was built."""
 
     # An amendment adds these later in the run, or in a later one.
     finish: Finish | None = None
@@ -48,6 +51,9 @@ class Around(Frozen, frozen=True, omit_defaults=True):
     """A run hook writes it by the clock or the run's id, and so counts on a build in the same run."""
     counted_on_by: str = ""
     """A hash of the run hooks, once they were seen to work only after its build."""
+    carries: Mapping[str, str] = {}
+    """Each run hook or node whose hooks hung something on it that a build drops, with a hash of that code.
+    `ONLY_ONCE` in place of the hash: they count on that."""
     held_by: str = ""
     """The config that holds it back despite new data."""
     suspect: bool = False

@@ -63,6 +63,7 @@ class Why(Enum):
     NEW_ABSENCE = Reason.CONFIG_CHANGED, "the described columns that it lacks changed"
     WARNING_IS_ERROR = Reason.CONFIG_CHANGED, "this run makes an error of its warning {blame}"
     NEW_FINISHER = Reason.CONFIG_CHANGED, "what {blame} gave it after its build may have changed"
+    NEW_DEFAULTS = Reason.CONFIG_CHANGED, "the default privileges in its schema changed"
     UNDONE = Reason.TARGET_MODIFIED, "what its hooks did to {blame} was changed or undone"
     MODIFIED = Reason.TARGET_MODIFIED, "its relation was changed after its last recorded build"
     MODIFIED_AROUND = Reason.TARGET_MODIFIED, "its {0} were changed after its last recorded build"
@@ -94,6 +95,7 @@ class Why(Enum):
     )
     HOOK_RUNS_ONCE = Reason.NOT_SETTLED, "a hook would fail, or make a second object, if it ran again"
     COUNTED_ON = Reason.NOT_SETTLED, "a run hook counts on its being built, or on its hooks"
+    CARRIES = Reason.NOT_SETTLED, "{blame} makes something on it that only a new build clears away"
     NEW_DATA = Reason.NEW_UPSTREAM_DATA, "{blame} changed"
     VOLATILE = Reason.VOLATILE_SQL, "it depends on {blame}, which changes by itself"
     RUN_VALUE = Reason.VOLATILE_SQL, "its definition or a hook holds {blame}"

@@ -163,7 +163,7 @@ class Graph(Protocol):
         """A hash of the run hooks, and of what could steer them towards these. Empty if there are none."""
 
     def hooks_naming(self, unique_id: str, column: str) -> Iterable[str]:
-        """The nodes, and `RUN_HOOKS`, whose hooks may name this column of this node."""
+        """The nodes, and `RUN_HOOKS`, whose hooks may name or copy this column of this node."""
 
     def finisher(self, name: str, unique_id: str) -> str:
         """A hash of all that decides what a run hook, or another node's hooks, give this node in this run."""

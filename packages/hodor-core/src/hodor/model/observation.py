@@ -117,6 +117,7 @@ class Surroundings(Frozen, frozen=True):
     products: Mapping[str, str | None] = {}
     answers: Mapping[str, str] = {}
     finishers: Mapping[str, str] = {}
+    default_grants: Mapping[str, bool] = {}
     absent_columns: tuple[str, ...] = ()
     promoted: tuple[str, ...] = ()
     """The last build's warnings that this run makes errors."""

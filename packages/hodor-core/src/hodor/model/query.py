@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from hodor.model.lineage import Lineage
 
-ANALYSIS_VERSION = 2
+ANALYSIS_VERSION = 3
 """Raise this whenever the same text could give other facts. Each text is then analysed again.
 
 Equal shapes count as equal code across releases. So if two texts that shared a shape prove to differ,
@@ -80,10 +80,11 @@ Again = Literal["differs", "same", "resets", "appends", "once"]
 """What a statement does when it runs a second time. `differs` may change its target further. `resets` gives
 its target a state that owes nothing to the one before. `once` fails, or makes a second object."""
 
-Part = Literal["", "whole", "grants", "upkeep", "unseen", "harmless", "lasting", "extension"]
-"""What a statement is about. A write that creates, alters or drops is of the `whole` relation. `upkeep`
-leaves nothing that a query could see, and no probe reads an `unseen` object, such as a sequence. A `harmless`
-setting changes no result, and a `lasting` one, like an `extension`, outlives its session."""
+Part = Literal["", "whole", "key", "grants", "upkeep", "unseen", "harmless", "lasting", "extension"]
+"""What a statement is about. A write that creates, alters or drops is of the `whole` relation. A foreign key
+can point to a `key`. `upkeep` leaves nothing that a query could see, and no probe reads an `unseen` object,
+such as a sequence. A `harmless` setting changes no result, and a `lasting` one, like an `extension`, outlives
+its session."""
 
 
 class Statement(Struct, frozen=True, omit_defaults=True):
@@ -109,6 +110,11 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     """If it annotates, a hash of its words."""
     schemas: tuple[Name, ...] = ()
     """It annotates all the relations in these."""
+    stars: tuple[Name, ...] = ()
+    """The relations of which it may take columns that it does not name."""
+    drops: bool = False
+    hangs_on: tuple[Name, ...] = ()
+    """What it makes goes with any of these relations when that is built anew."""
 
 
 Form = Literal["query", "rows", "table", "view", "other"]

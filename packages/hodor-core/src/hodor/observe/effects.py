@@ -146,6 +146,12 @@ def _may_land_elsewhere(
     return bool(rows) and any(isinstance(state, View) for state in context.states(rows).values())
 
 
+def runs_code(context: Context, statement: Statement) -> bool:
+    """It may make anything."""
+    is_opaque = statement.effect == "unknown" and not (statement.is_query or statement.drops)
+    return is_opaque or calls_unknown_code(context, statement)
+
+
 def calls_unknown_code(context: Context, statement: Statement) -> bool:
     names = [*statement.functions, *(read.name[0] for read in statement.reads if read.kind == "function")]
     for name, function in context.catalog.functions(names).items():

@@ -12,6 +12,7 @@ from hodor.model.node import Node
 from hodor.model.observation import Input
 from hodor.model.query import Statement
 from hodor.observe.context import Context
+from hodor.observe.dependents import Script, loads
 from hodor.observe.effects import effects_of
 from hodor.observe.run_hooks import depend_on, names, sendings
 
@@ -81,8 +82,8 @@ def _on_the_old_table(context: Context, node: Node, effects: Effects) -> Cause |
     # What comes before the build goes with the table that it replaces.
     early = effects_of(context, node.hooks.before).steps
     stays = any(node.relation in targets and it.part != "upkeep" for it, targets, _ in early)
-    # A view on it would go with the old table, by CASCADE.
-    stays |= any(targets & effects.once and node.relation in reads for _, targets, reads in effects.steps)
+    hung = loads(context, [Script(node.unique_id, effects.steps)])
+    stays |= any(it.counts_on_a_build and it.relation == node.relation for it in hung)
     if stays or not effects.once.isdisjoint([None, node.relation]):
         return Cause(Why.HOOK_NEEDS_NEW_TABLE, (A_HOOK,))
     return None

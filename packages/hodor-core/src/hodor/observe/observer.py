@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import partial
 
-from hodor.api.values import Function
+from hodor.api.values import Function, RelationState
 from hodor.model.around import Around
 from hodor.model.causes import Cause, Why
 from hodor.model.effects import Effects
@@ -27,7 +27,7 @@ from hodor.observe.context import Context
 from hodor.observe.hooks import effects_around, obstacle_in, sees_its_old_table
 from hodor.observe.inputs import Inputs
 from hodor.observe.lags import Lags
-from hodor.observe.outputs import absent_columns, output_of
+from hodor.observe.outputs import absent_columns, default_grants, output_of
 from hodor.observe.products import Products
 from hodor.observe.reads import Reads
 
@@ -68,12 +68,14 @@ class Observer:
         if node.partial:
             return Observation(node, at_ms, code, caveats=Caveats(obstacle), effects=effects)
 
-        output = self.output(node)
+        own = self._own_state(node)
         resolved = self._inputs.resolve(query) if query else None
         if resolved and effects.defines:
             # A temporary function is in no catalog. Its text is config, and what it reads is counted.
-            own = {name: Function() for name in effects.defines if resolved.functions.get(name, True) is None}
-            resolved = resolved._replace(functions={**resolved.functions, **own})
+            defined = {
+                name: Function() for name in effects.defines if resolved.functions.get(name, True) is None
+            }
+            resolved = resolved._replace(functions={**resolved.functions, **defined})
         read = self._reads.of_view if resolved and not node.kind.holds_rows else self._reads.of_rows
         inputs, reach, caveats = read(node, resolved, effects)
         obstacle = caveats.obstacle or obstacle or obstacle_in(context, node, effects, inputs)
@@ -85,23 +87,27 @@ class Observer:
             at_ms=at_ms,
             code=code,
             inputs=inputs,
-            output=output,
+            output=output_of(own) if own else None,
             caveats=caveats._replace(obstacle=obstacle),
             effects=effects,
-            around=self._surroundings(node, effects, inputs, around),
+            around=self._surroundings(node, own, effects, inputs, around),
             provenance=Provenance(reach.identity, reach.recipe, volatile_kinds) if reach.is_known else None,
             analyses=Analyses(reach.analyses, effects.scripts),
             config_digests=partial(self._config_digests, node),
         )
 
     def output(self, node: Node) -> Output | None:
+        own = self._own_state(node)
+        return output_of(own) if own else None
+
+    def _own_state(self, node: Node) -> RelationState | None:
         if node.relation is None:
             return None
         # On some warehouses, rebuilding a parent drops the foreign keys that point to it.
         read = (
             self._context.catalog.since_last_write if node.method.adds_constraints else self._context.states
         )
-        return output_of(read([node.relation])[node.relation])
+        return read([node.relation])[node.relation]
 
     def code_when(self, node: Node, *, table_exists: bool) -> str:
         """The code hash that the node would have. Empty if only a run can tell."""
@@ -116,16 +122,21 @@ class Observer:
         return tuple(filter(self._context.graph.is_error, dict.fromkeys(names)))
 
     def _surroundings(
-        self, node: Node, effects: Effects, inputs: Mapping[str, Input], around: Around
+        self,
+        node: Node,
+        own: RelationState | None,
+        effects: Effects,
+        inputs: Mapping[str, Input],
+        around: Around,
     ) -> Surroundings:
         context = self._context
-        own = context.state(node.relation) if node.relation and node.config.described_columns else None
         self.products.observed.add(node.unique_id)
-        finishers = around.finish.by if around.finish else ()
+        finishers = {*(around.finish.by if around.finish else ()), *around.carries}
         return Surroundings(
             products=self.products.versions(effects),
             answers=node.config.answer(around.answers) if around.answers else {},
             finishers={name: context.graph.finisher(name, node.unique_id) for name in finishers},
+            default_grants=default_grants(node, own),
             absent_columns=absent_columns(node, own),
             promoted=self.promoted(around),
             behind=self.lags.behind(inputs) if node.kind.is_check else {},

@@ -19,6 +19,11 @@ def output_of(state: RelationState) -> Output:
     return Output(not isinstance(state, Missing), None, getattr(state, "why", ""))
 
 
+def default_grants(node: Node, state: RelationState | None) -> dict[str, bool]:
+    """A table that is built in place gets none of them anew."""
+    return {} if node.kind.cumulative else dict(getattr(state, "default_grants", ()))
+
+
 def absent_columns(node: Node, state: RelationState | None) -> tuple[str, ...]:
     names = {name for name, _ in getattr(state, "columns", None) or ()}
     if not names or not node.config.described_columns:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from hodor.api.values import Relation
 from hodor.model.effects import HookRun, Step
 from hodor.model.query import Read, Statement
 from hodor.observe.context import Context
-from hodor.observe.effects import once_in, step_of
+from hodor.observe.effects import step_of
 
 _STRING = re.compile(r"'(?:[^']|'')*'")
 _UPLOAD = re.compile(r"\s*insert\s+into\b", re.IGNORECASE)
@@ -19,8 +19,6 @@ _LONGEST_PARSED_UPLOAD = 2000
 # How a macro, or a block of procedural code, finds out whether its work is done already.
 _ASKS = re.compile(r"constraint|index|\bkeys\b|privilege|grants|acl|^\s*desc", re.IGNORECASE)
 _CATALOGS = ("information_schema", "pg_")
-_DEPENDENT = re.compile(r"\bcreate\s+((materialized\s+)?view|(constraint\s+)?trigger|rule)\b", re.IGNORECASE)
-_DROPS_A_TRIGGER = re.compile(r"\bdrop\s+(trigger|rule)\s+if\s+exists\b", re.IGNORECASE)
 _CHECKS_ITSELF = re.compile(r"\bnot\s+exists\b|\bexception\s+when\b", re.IGNORECASE)
 
 
@@ -52,17 +50,6 @@ def depend_on(sent: Iterable[Sending], logs: Collection[Relation]) -> bool:
     )
 
 
-def carrying_dependents(sent: list[Sending]) -> Callable[[Relation], bool]:
-    """Tells the relations on which they make a view or trigger that only a new build clears away."""
-    once = once_in(step for sending in sent for step in sending.steps)
-    making = [it for it in sent if not it.guarded and _DEPENDENT.search(it.text)]
-    steps = [(it.text, step) for it in making for step in it.steps]
-    read = {relation for _, step in steps if step.targets & once for relation in step.reads}
-    drops_first = any(_DROPS_A_TRIGGER.search(sending.text) for sending in sent)
-    opaque = {text for text, step in steps if step.statement.effect == "unknown" and not drops_first}
-    return lambda relation: relation in read or any(names(text, relation.name) for text in opaque)
-
-
 def is_catalog(read: Read) -> bool:
     return read.kind == "function" or any(part.lower().startswith(_CATALOGS) for part in read.name)
 
@@ -71,13 +58,19 @@ def names(text: str, column: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(column)}(?!\w)", text, re.IGNORECASE))
 
 
-def uses(text: str, steps: Iterable[Step], columns: Collection[tuple[Relation, str]]) -> bool:
+def uses(context: Context, sent: Sending, columns: Collection[tuple[Relation, str]]) -> bool:
     """Whether the statements may depend on the value of one of those columns."""
-    relations = {relation for relation, column in columns if names(text, column)}
-    return bool(relations) and any(
-        it.effect == "unknown" or (it.part not in ("grants", "upkeep") and relations & (targets | reads))
-        for it, targets, reads in steps
-    )
+    named = {relation for relation, column in columns if names(sent.text, column)}
+    for it, targets, reads in sent.steps:
+        if named and (
+            it.effect == "unknown" or (it.part not in ("grants", "upkeep") and named & (targets | reads))
+        ):
+            return True
+        # Rows that join others there, as in an archive, are told apart by their stamps.
+        copied = (r for name in it.stars if targets and it.part != "whole" for r in context.meanings(name))
+        if not {relation for relation, _ in columns}.isdisjoint(copied):
+            return True
+    return False
 
 
 def _asks_the_catalog(it: Statement) -> bool:

@@ -71,9 +71,9 @@ class Stamps:
             {name for column in columns for name in context.graph.hooks_naming(node.unique_id, column)}
         ):
             sent = None if other == RUN_HOOKS else self._sent_by(other)
-            if sent is None or any(uses(it.text, it.steps, places) for it in sent):
+            if sent is None or any(uses(context, it, places) for it in sent):
                 yield other
-        if any(uses(sent.text, sent.steps, places) for sent in self._sent_at_start):
+        if any(uses(context, sent, places) for sent in self._sent_at_start):
             yield RUN_HOOKS
 
     def _sent_by(self, unique_id: str) -> list[Sending] | None:

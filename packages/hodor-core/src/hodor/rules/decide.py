@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from hodor.model.around import RUN_HOOKS
+from hodor.model.around import ONLY_ONCE, RUN_HOOKS
 from hodor.model.causes import Cause, Lag, Why
 from hodor.model.observation import Input, Observation, columns_read
 from hodor.model.trace import Trace
@@ -75,7 +75,7 @@ def _target_modified(now: Observation, last: Trace, changes: Changes) -> Cause |
         return None
     finish = last.around.finish
     if finish and output.all_annotations == finish.annotations:
-        return _blaming(Why.NEW_FINISHER, _differing(now.around.finishers, finish.by))
+        return _blaming(Why.NEW_FINISHER, _edited(finish.by, now))
     expected = finish.annotations if finish else left.all_annotations
     parts = zip(_ANNOTATIONS, output.all_annotations, expected, strict=True)
     return Cause(Why.MODIFIED_AROUND, details=(next(name for name, has, had in parts if has != had),))
@@ -97,6 +97,19 @@ def _warnings(now: Observation, last: Trace, changes: Changes) -> Cause | None:
 
 def _counted_on(now: Observation, last: Trace, changes: Changes) -> Cause | None:
     return Cause(Why.COUNTED_ON, (RUN_HOOKS,)) if last.around.counted_on_by else None
+
+
+def _carries(now: Observation, last: Trace, changes: Changes) -> Cause | None:
+    carries = last.around.carries
+    once = [maker for maker, code in carries.items() if code == ONLY_ONCE]
+    return _blaming(Why.CARRIES, once) or _blaming(Why.NEW_FINISHER, _edited(carries, now))
+
+
+def _default_grants(now: Observation, last: Trace, changes: Changes) -> Cause | None:
+    """A new one that the relation has already, as from a run hook's grant, would change nothing."""
+    defaults, then = now.around.default_grants, set(last.around.default_grants)
+    lacking = {grant for grant, is_held in defaults.items() if not is_held}
+    return Cause(Why.NEW_DEFAULTS) if then - defaults.keys() or lacking - then else None
 
 
 def _stamp_in_run_hook(now: Observation, last: Trace, changes: Changes) -> Cause | None:
@@ -199,6 +212,10 @@ def _by_new_data(now: Observation, last: Trace, changes: Changes) -> Cause:
     return Cause(Why.NEW_DATA if changes.data else Why.VOLATILE, fresh)
 
 
+def _edited(hooks: Mapping[str, str], now: Observation) -> list[str]:
+    return sorted(name for name, code in hooks.items() if code != now.around.finishers.get(name))
+
+
 def _differing(now: Mapping[str, str], before: Mapping[str, str]) -> list[str]:
     return sorted(key for key in {*now, *before} if now.get(key) != before.get(key))
 
@@ -223,6 +240,8 @@ RULES: tuple[_Rule, ...] = (
     _hook_undone,
     _not_settled,
     _counted_on,
+    _carries,
+    _default_grants,
     _stamp_in_run_hook,
 )
 VIEW_RULES: tuple[_Rule, ...] = (
@@ -241,6 +260,8 @@ VIEW_RULES: tuple[_Rule, ...] = (
     _not_settled,
     _warnings,
     _counted_on,
+    _carries,
+    _default_grants,
     _stamp_in_run_hook,
     _view_by_its_inputs,
 )

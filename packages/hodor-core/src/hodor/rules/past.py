@@ -44,6 +44,12 @@ def past_after(
         product.repeats or now.around.products.get(str(relation)) == products.get(str(relation))
         for relation, product in now.effects.products.items()
     )
+    # Where the old table still holds the name as the hook runs, only every second build gets the index.
+    if before and isinstance(after, Table) and not from_scratch and before.indexes != after.indexes:
+        hooks_settled &= not any(
+            it.again == "same" and it.subject and node.relation in targets
+            for it, targets, _ in now.effects.steps
+        )
     is_still = all(found.static or found.kind in ("code", "columns") for found in now.inputs.values())
     return Past(
         generation=generation,

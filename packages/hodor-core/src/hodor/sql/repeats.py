@@ -31,12 +31,13 @@ _ANNOTATIONS: tuple[tuple[str, Again, Part], ...] = (
     (r"(create|drop|alter index) ", "once", ""),
     (r"", "same", ""),
 )
+_MAKES_A_KEY = re.compile(r"^create unique index |^alter .* add (constraint \S+ )?(primary key|unique) ")
 
 
 def with_repeat(statement: Statement, sql: Sql) -> Statement:
     cursor = Cursor(sql)
     spaced = " ".join(cursor.words) + " "
-    rows = _WRITES if statement.effect == "writes" else _ANNOTATIONS
+    rows = _ANNOTATIONS if statement.effect == "annotates" else _WRITES
     again, part = next((row[1:] for row in rows if re.match(row[0], spaced)), (statement.again, ""))
     subject = ""
     if statement.effect == "annotates" and cursor.peek() == "alter" and statement.targets:
@@ -47,6 +48,8 @@ def with_repeat(statement: Statement, sql: Sql) -> Statement:
         subject = "" if cursor.peek() == "on" else cursor.name()[-1].lower()
     elif cursor.take("create schema if not exists"):
         subject = cursor.name()[-1].lower()
+    if statement.effect == "annotates" and _MAKES_A_KEY.search(spaced):
+        part = "key"
     key = digest([token.text for token in sql.tokens])[:8] if statement.effect == "annotates" else ""
     return replace(statement, again=again, part=part, subject=subject, key=key)
 

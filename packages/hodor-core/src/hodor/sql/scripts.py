@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Literal
 
 from msgspec.structs import replace
 from sqlglot.tokenizer_core import Token
@@ -12,6 +13,7 @@ from sqlglot.tokenizer_core import TokenType as T
 
 from hodor.model.query import RUN_MARKER, Read, Statement
 from hodor.sql.cursor import Cursor
+from hodor.sql.dependents import hangs_on
 from hodor.sql.reads import call_hash, is_local
 from hodor.sql.repeats import with_repeat
 from hodor.sql.settings import reach_of
@@ -44,13 +46,19 @@ _OTHER_OBJECTS = words("""
 
 
 def classify(sql: Sql) -> Statement:
+    statement = _classified(sql)
+    return replace(statement, hangs_on=hangs_on(statement, sql))
+
+
+def _classified(sql: Sql) -> Statement:
     try:
         statement = _by_effect(Cursor(sql))
         if statement.effect == "session":
             part = reach_of(sql)
             is_plain = part == "harmless" and not statement.reads and not statement.unfamiliar
             return Statement("session", part=part) if is_plain else replace(statement, part=part)
-        return with_repeat(statement, sql) if statement.effect in ("writes", "annotates") else statement
+        changes_a_relation = statement.effect in ("writes", "annotates") or statement.drops
+        return with_repeat(statement, sql) if changes_a_relation else statement
     except Exception:  # One statement that is not understood says nothing about the others.
         return _UNKNOWN
 
@@ -215,7 +223,8 @@ def _empty(cursor: Cursor) -> Statement:
     cursor.take("table")
     cursor.take("if exists", "only")
     targets = cursor.names()
-    return _UNKNOWN if "cascade" in cursor.rest() else Statement("writes", targets)
+    effect: Literal["unknown", "writes"] = "unknown" if "cascade" in cursor.rest() else "writes"
+    return Statement(effect, targets, drops=cursor.words[0] == "drop")
 
 
 def _alter(cursor: Cursor) -> Statement:

@@ -83,10 +83,15 @@ def parsed_statement(sql: Sql, otherwise: Literal["none", "session", "defines"] 
     # A hook uses a row id to single out rows, as when it deletes duplicates.
     uses = (use for use in found.ledger.volatiles() if use.name not in words(sql.rules.volatility.row_ids))
     volatile = (Volatile(use.name, use.kind, use.daily, use.zone) for use in uses)
+    reads, ledger = found.reads.ordered(), found.ledger
+    starred = (
+        reads[place] for read, place in found.reads.order().items() if ledger.lost or read in ledger.stars
+    )
     return Statement(
         effect="writes" if writes.targets else "session" if sets else otherwise,
         targets=tuple(writes.targets),
-        reads=found.reads.ordered(),
+        reads=reads,
+        stars=tuple(read.name for read in starred if read.kind == "relation"),
         functions=calls.functions,
         unfamiliar=calls.unfamiliar,
         volatile=tuple(dict.fromkeys(volatile)),

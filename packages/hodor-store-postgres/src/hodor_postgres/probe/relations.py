@@ -32,6 +32,16 @@ _GRANTS = """array(
     select item::text collate "C" from unnest(coalesce(c.relacl, acldefault('r', c.relowner))) as item
     order by 1)::text"""
 
+_DEFAULT_GRANTS = """(
+    select json_agg(json_build_array(
+        concat_ws(' ', new.grantee, new.privilege_type, new.is_grantable),
+        (new.grantee, new.privilege_type, new.is_grantable) in (
+            select grantee, privilege_type, is_grantable
+            from aclexplode(coalesce(c.relacl, acldefault('r', c.relowner))))))::text
+    from pg_default_acl d, aclexplode(d.defaclacl) new
+    where pg_get_userbyid(d.defaclrole) = current_user and d.defaclobjtype = 'r'
+        and d.defaclnamespace in (0, n.oid) and new.grantee <> d.defaclrole)"""
+
 # Without their names and their table's, which dbt changes from build to build.
 _INDEXES = """array(
     select concat(indisunique, substring(pg_get_indexdef(indexrelid) from ' USING .*')) collate "C"
@@ -115,10 +125,11 @@ def require_table(reader: Reader, relation: Relation) -> Entry:
 def _read_table(reader: Reader, relation: Relation) -> Table:
     """One statement, so that rows, columns and constraints are those of one moment."""
     table = reader.quote(relation.schema, relation.name)
-    version, write_mark, columns, annotations, grants, indexes = _only_row(
+    version, write_mark, columns, annotations, grants, defaults, indexes = _only_row(
         reader.query(
             f"select {content.version(table)}, c.oid || ':' || writers, {_COLUMNS}, {_ANNOTATIONS},"
-            f" {_GRANTS}, {_INDEXES} from ({content.scan(table)}) as scan, {_catalog_row(relation)}"
+            f" {_GRANTS}, {_DEFAULT_GRANTS}, {_INDEXES}"
+            f" from ({content.scan(table)}) as scan, {_catalog_row(relation)}"
             f" and c.relkind <> 'v' and {_OBSTACLE} is null"
         )
     )
@@ -130,13 +141,14 @@ def _read_table(reader: Reader, relation: Relation) -> Table:
         annotations=_token(annotations),
         grants=_token(grants),
         indexes=_token(indexes),
+        default_grants=_default_grants(defaults),
     )
 
 
 def _read_view(reader: Reader, relation: Relation) -> View:
-    definition, columns, annotations, grants = _only_row(
+    definition, columns, annotations, grants, defaults = _only_row(
         reader.query(
-            f"select pg_get_viewdef(c.oid), {_COLUMNS}, {_ANNOTATIONS}, {_GRANTS}"
+            f"select pg_get_viewdef(c.oid), {_COLUMNS}, {_ANNOTATIONS}, {_GRANTS}, {_DEFAULT_GRANTS}"
             f" from {_catalog_row(relation)} and c.relkind = 'v'"
         )
     )
@@ -145,6 +157,7 @@ def _read_view(reader: Reader, relation: Relation) -> View:
         columns=_columns(columns) or (),
         annotations=_token(annotations),
         grants=_token(grants),
+        default_grants=_default_grants(defaults),
     )
 
 
@@ -164,6 +177,10 @@ def _only_row(rows: list[tuple[Any, ...]]) -> tuple[Any, ...]:
 
 def _columns(text: str | None) -> tuple[Column, ...] | None:
     return None if text is None else tuple(Column(*pair) for pair in json.loads(text))
+
+
+def _default_grants(text: str | None) -> tuple[tuple[str, bool], ...]:
+    return tuple(sorted({(grant, is_held) for grant, is_held in json.loads(text or "[]")}))
 
 
 def _token(text: str) -> str:

@@ -26,8 +26,7 @@ from hodor.model.hashing import digest
 from hodor.model.names import Names
 from hodor.model.node import LoadedAt, Node
 
-_TABLE_NAME = re.compile(r"""\b(?:from|join)\s+((?:(?:\{\{[^{}]*\}\}|[\w"`-])+\.)*)["`]?(\w+)""")
-_CTE_NAME = re.compile(r"\b(\w+)\s+as\s*\(")
+_TABLE_NAME = re.compile(r"""\b(?:from|join)\s+(?:(?:\{\{[^{}]*\}\}|[\w"`-])+\.)*["`]?(\w+)""")
 
 
 class ManifestGraph:
@@ -158,8 +157,7 @@ class ManifestGraph:
         for unique_id, node in self._manifest.nodes.items():
             if node.resource_type in ("model", "snapshot", "test"):
                 text = " ".join(self.macros.own_texts(node.raw_code)).lower()
-                ctes = set(_CTE_NAME.findall(text))
-                for name in {name for path, name in _TABLE_NAME.findall(text) if path or name not in ctes}:
+                for name in set(_TABLE_NAME.findall(text)):
                     naming[name].append(unique_id)
         return naming
 

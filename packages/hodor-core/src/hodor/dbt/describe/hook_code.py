@@ -13,6 +13,7 @@ from hodor.model.hashing import digest
 
 _WALKS = frozenset({"graph", "results"})
 _CHANGES_ROWS = frozenset({"delete", "update", "merge"})
+_COPIES_ROWS = frozenset({"insert", "merge"})
 _KNOW_THE_COMMAND = frozenset({"flags", "invocation_args_dict"})
 
 
@@ -41,11 +42,14 @@ class HookCode:
 
     def naming(self, unique_id: str, column: str) -> list[str]:
         """A run hook may fill a column of that name in a table of its own, so it must name the node too."""
-        node, found = self._manifest.nodes.get(unique_id), []
+        node = self._manifest.nodes.get(unique_id)
+        found: list[str] = []
         names = {node.name.lower(), node.alias.lower()} if node else set()
         for words, owners in self._words:
-            may_reach_it = names & words or (words & _WALKS and words & _CHANGES_ROWS)
-            if column.lower() in words and (owners != [RUN_HOOKS] or may_reach_it):
+            if owners == [RUN_HOOKS]:
+                may_reach_it = names & words or (words & _WALKS and words & _CHANGES_ROWS)
+                found += owners if may_reach_it and column.lower() in words else ()
+            elif column.lower() in words or (names & words and words & _COPIES_ROWS):
                 found += owners
         return found
 
