@@ -200,6 +200,14 @@ def undo_a_hook(history):
     )
 
 
+def change_default_privileges(history):
+    schema = history.random.choice(["in schema main", "in schema dev", ""])
+    change = history.random.choice(
+        ["grant insert on tables to", "grant insert on tables to", "revoke all on tables from"]
+    )
+    history.sql(f"alter default privileges {schema} {change} owners")
+
+
 def drop_ci_schema(history):
     history.sql("drop schema if exists pr_1 cascade")
 
@@ -222,7 +230,7 @@ EDITS = (
 )
 WRITES = (
     *(write_source, write_source, write_file, change_source_columns, break_source, redefine_in_warehouse),
-    *(write_from_outside, undo_a_hook, undo_a_hook, drop_ci_schema),
+    *(write_from_outside, undo_a_hook, undo_a_hook, drop_ci_schema, change_default_privileges),
 )
 LOSSES = (lose_records, lose_store)
 

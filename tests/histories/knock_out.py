@@ -17,6 +17,8 @@ RULES = {
     "what overrides read": ("hodor.dbt.describe.nodes", "answers_to", {}),
     "test waits": ("hodor.rules.decide", "_waits_with", None),
     "what no lag holds": ("hodor.rules.decide", "_may_wait", True),
+    "what hangs on it": ("hodor.rules.decide", "_carries", None),
+    "default privileges": ("hodor.rules.decide", "_default_grants", None),
     "finisher changed": ("hodor.dbt.describe.hook_code:HookCode", "finishing", ""),
 }
 

@@ -132,6 +132,11 @@ _HAS_A_KEY = (
 )
 _PURGE = _send("""delete from TABLE where " ~ COLUMN ~ " < '" ~ run_started_at ~ "'""")
 _HAS_DUPLICATES = """select 1 from " ~ r.node.relation_name ~ " group by id having count(*) > 1"""
+_TRIGGER = (
+    "create trigger t before update on TABLE for each row"
+    " execute function suppress_redundant_updates_trigger()"
+)
+_VIEW = '" ~ r.node.schema ~ "." ~ r.node.name ~ "_end_bi'
 AT_RUN_END = {
     "comment": RunEnd(_send("comment on column TABLE.v is 'at the end'")),
     "table comment": RunEnd(_send("comment on table TABLE is 'at the end'")),
@@ -142,6 +147,12 @@ AT_RUN_END = {
         + "{% endif %}"
     ),
     "index": RunEnd(_send("create index on TABLE (id)"), restless=True, only_on="postgres"),
+    "trigger": RunEnd(
+        _send(f"drop trigger if exists t on TABLE; {_TRIGGER}"), restless=True, only_on="postgres"
+    ),
+    "view on it": RunEnd(
+        _send(f"create or replace view {_VIEW} as select id from TABLE"), only_on="postgres"
+    ),
     "delete": RunEnd(_send("delete from TABLE where id = 3"), restless=True),
     "purge": RunEnd(_PURGE.replace("COLUMN", "'load_stamp'"), restless=True),
     "purge by meta": RunEnd(_PURGE.replace("COLUMN", "r.node.config.meta.purge_by"), restless=True),

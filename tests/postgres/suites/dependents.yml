@@ -145,10 +145,11 @@ cases:
         models/CASE_view.sql: "{{ config(schema='CASE', materialized='view') }} select 1 as id"
         models/CASE_kept.sql: "{{ config(schema='CASE', materialized='incremental', unique_key='id') }} select 1 as id"
         models/CASE_elsewhere.sql: select 1 as id
+        models/CASE_exports.sql: "{{ config(post_hook='drop table if exists main_CASE.CASE_out; create table main_CASE.CASE_out as select id from {{ this }}') }} select 1 as id"
     2:
       sql: alter default privileges in schema main_CASE grant select on tables to bi
       expect: {CASE: config_changed, CASE_view: config_changed, CASE_elsewhere: reuse}
-    3: {expect: {CASE: reuse, CASE_view: reuse, CASE_kept: reuse}}
+    3: {expect: {CASE: reuse, CASE_view: reuse, CASE_kept: reuse, CASE_exports: reuse}}
     4:
       sql: alter default privileges in schema main_CASE revoke select on tables from bi
       expect: {CASE_kept: reuse}
