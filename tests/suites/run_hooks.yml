@@ -150,3 +150,12 @@ cases:
           with CASE as (select * from CASE) select id, loaded_stamp from CASE
           {% if is_incremental() %} where loaded_stamp > (select max(loaded_stamp) from {{ this }}) {% endif %}
         models/CASE_link.sql: "select id from {{ ref('CASE') }}"
+  cte_namesake:
+    1:
+      files:
+        models/CASE.sql: select 1 as id, now() as loaded_stamp
+        models/CASE_stg.sql: select 1 as id
+        models/CASE_pivot.sql: |
+          {% set ids = run_query('select id from ' ~ ref('CASE_stg')).columns[0].values() if execute else [] %}
+          with CASE as (select * from {{ ref('CASE_stg') }}) select {{ ids | length }} as n from CASE
+    2: {expect: {CASE: reuse}}

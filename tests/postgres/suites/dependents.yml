@@ -2,8 +2,6 @@
 warehouse: postgres
 profile: {threads: 1}
 project:
-  on-run-start:
-    - "{% if made_at_the_start is defined %}{{ made_at_the_start() }}{% endif %}"
   on-run-end:
     - "{% if stacked_views is defined %}{{ stacked_views() }}{% endif %}"
     - "{% if stacked_views is defined %}drop view if exists raw.stacked_views_2; create view raw.stacked_views_2 as table raw.stacked_views_1{% endif %}"
@@ -12,11 +10,21 @@ project:
     - "{% if key_under_a_foreign_key is defined %}{{ key_under_a_foreign_key() }}{% endif %}"
     - "{% if other_objects is defined %}{{ other_objects() }}{% endif %}"
     - "{% if kept_if_it_exists is defined %}{{ kept_if_it_exists() }}{% endif %}"
-    - "{% if view_edited is defined %}{{ view_edited() }}{% endif %}"
     - "{% if defaults_at_run_end is defined %}{{ defaults_at_run_end() }}{% endif %}"
+    - "{% if two_indexes is defined %}{{ two_indexes() }}{% endif %}"
+    - "{% if ordered_drops is defined %}{{ ordered_drops() }}{% endif %}"
+    - "{% if ordered_keys is defined %}{{ ordered_keys() }}{% endif %}"
+    - "{% if do_schema is defined %}{{ do_schema() }}{% endif %}"
+    - "{% if export_revoked is defined %}{{ export_revoked() }}{% endif %}"
+    - "{% if star_export is defined %}{{ star_export() }}{% endif %}"
+    - "{% if mv_on_incr is defined %}{{ mv_on_incr() }}{% endif %}"
+    - "{% if view_and_job is defined %}{{ view_and_job() }}{% endif %}"
+    - "{% if side_view is defined %}{{ side_view() }}{% endif %}"
+    - "{% if widened is defined %}{{ widened() }}{% endif %}"
+    - "{% if child_pk is defined %}{{ child_pk() }}{% endif %}"
 rounds:
   - dbt: build
-  - dbt: build
+  - {dbt: build, env: {JOB: "2"}}
   - dbt: build
   - dbt: build
 cases:
@@ -83,20 +91,6 @@ cases:
           select 1 as id
     2: {sql: update raw.CASE set rate = 2}
     3: {sql: update raw.CASE set rate = 3}
-  view_edited:
-    1:
-      files:
-        models/CASE.sql: select 1 as a, 2 as b
-        macros/CASE.sql: "{% macro CASE() %}create or replace view raw.CASE as select a, b from main.CASE{% endmacro %}"
-    2: {expect: {CASE: reuse}}
-    3:
-      files: {macros/CASE.sql: "{% macro CASE() %}create or replace view raw.CASE as select b from main.CASE{% endmacro %}"}
-      expect: {CASE: config_changed}
-    4: {expect: {CASE: reuse}}
-  made_at_the_start:
-    1: {files: {models/CASE.sql: select 1 as id}}
-    2:
-      files: {macros/CASE.sql: "{% macro CASE() %}create view raw.CASE as select id from main.CASE{% endmacro %}", models/CASE.sql: select 2 as id}
   made_on_a_parent:
     1:
       sql: create procedure raw.CASE(t text) language plpgsql as $$ begin execute 'create policy p on ' || t || ' using (true)'; end $$
@@ -170,3 +164,92 @@ cases:
         models/CASE.sql: "{{ config(schema='CASE', post_hook='alter default privileges in schema {{ this.schema }} grant select on tables to bi') }} select 1 as id"
         models/CASE_revoked.sql: "{{ config(schema='undone', post_hook='revoke select on {{ this }} from bi') }} select 1 as id"
     3: {expect: {CASE: reuse, CASE_revoked: reuse}}
+  two_indexes:
+    1:
+      sql: create table raw.CASE as select 1 as id, 2 as b
+      files:
+        models/CASE.sql: "{{ config(pre_hook='drop index if exists main.CASE_ix', post_hook='create index if not exists CASE_ix on {{ this }} (id)') }} select id, b from {{ source('raw', 'CASE') }}"
+        macros/CASE.sql: "{% macro CASE() %}create index if not exists CASE_b on main.CASE (b){% endmacro %}"
+    2: {expect: {CASE: reuse}}
+    3: {sql: update raw.CASE set id = 2}
+    4: {expect: {CASE: reuse}}
+  ordered_drops:
+    1:
+      files:
+        models/CASE.sql: select 1 as id
+        macros/CASE.sql: "{% macro CASE() %}drop view if exists raw.CASE_2; drop view if exists raw.CASE_1; create view raw.CASE_1 as select id from main.CASE; create view raw.CASE_2 as select id from raw.CASE_1{% endmacro %}"
+    4: {expect: {CASE: reuse}}
+  ordered_keys:
+    1:
+      files:
+        models/CASE.sql: select 1 as id
+        models/CASE_child.sql: select 1 as id
+        macros/CASE.sql: >-
+          {% macro CASE() %}alter table main.CASE_child drop constraint if exists fk;
+          alter table main.CASE drop constraint if exists CASE_pk; alter table main.CASE add constraint CASE_pk primary key (id);
+          alter table main.CASE_child add constraint fk foreign key (id) references main.CASE (id){% endmacro %}
+    4: {expect: {CASE: reuse, CASE_child: reuse}}
+  do_schema:
+    1:
+      files:
+        models/CASE.sql: select 1 as id
+        macros/CASE.sql: "{% macro CASE() %}do $$ begin create schema if not exists api; create view api.CASE_1 as select id from main.CASE; end $${% endmacro %}"
+  export_revoked:
+    1:
+      sql: create schema exp; alter default privileges in schema exp grant select on tables to bi
+      files:
+        models/CASE.sql: "{{ config(post_hook='drop table if exists exp.CASE_out; create table exp.CASE_out as select id from {{ this }}') }} select 1 as id"
+        macros/CASE.sql: "{% macro CASE() %}revoke select on exp.CASE_out from bi{% endmacro %}"
+    4: {expect: {CASE: reuse}}
+  star_export:
+    1:
+      sql: create table raw.CASE (id int, at_stamp timestamptz)
+      files:
+        models/CASE.sql: select 1 as id, now() as at_stamp
+        macros/CASE.sql: "{% macro CASE() %}truncate raw.CASE; insert into raw.CASE select * from main.CASE{% endmacro %}"
+    4: {expect: {CASE: reuse}}
+  mv_on_incr:
+    1:
+      files:
+        models/CASE.sql: "{{ config(materialized='incremental', unique_key='id') }} select 1 as id"
+        models/CASE_own.sql: "{{ config(materialized='incremental', unique_key='id', post_hook='create materialized view if not exists raw.CASE_2 as select id from {{ this }}') }} select 1 as id"
+        macros/CASE.sql: "{% macro CASE() %}create materialized view if not exists raw.CASE_1 as select id from main.CASE; refresh materialized view raw.CASE_1{% endmacro %}"
+    4: {expect: {CASE: reuse, CASE_own: reuse}}
+  view_and_job:
+    1:
+      sql: create table raw.CASE_of_builds (n text)
+      files:
+        models/CASE.sql: select 1 as id
+        macros/CASE.sql: "{% macro CASE() %}create or replace view raw.CASE_v as select id from main.CASE; insert into raw.CASE_of_builds values ('{{ env_var('JOB', '') }}'){% endmacro %}"
+    2: {expect: {CASE: reuse}}
+  side_view:
+    1:
+      sql: create table raw.CASE as select 1 as id
+      files:
+        models/CASE.sql: select 1 as id
+        macros/CASE.sql: "{% macro CASE() %}drop view if exists raw.CASE_1; create view raw.CASE_1 as select id from raw.CASE; create or replace view raw.CASE_2 as select id from raw.CASE_1 join main.CASE using (id){% endmacro %}"
+  widened:
+    1:
+      sql: create table raw.CASE as select 1 as id
+      files:
+        models/CASE.sql: select 1 as id, 2 as total
+        macros/CASE.sql: "{% macro CASE() %}create or replace view raw.CASE_1 as select r.*, m.total from raw.CASE r join main.CASE m using (id){% endmacro %}"
+    3: {sql: alter table raw.CASE add column note text}
+  child_pk:
+    1:
+      files:
+        models/CASE.sql: select 1 as id
+        models/CASE_child.sql: "{{ config(post_hook='alter table {{ this }} add primary key (id)') }} select id from {{ ref('CASE') }}"
+        models/CASE_b.sql: select 1 as id
+        models/CASE_b_child.sql: "select id from {{ ref('CASE_b') }}"
+        models/CASE.yml: {models: [{name: CASE_b_child, config: {contract: {enforced: true}}, columns: [{name: id, data_type: int, constraints: [{type: not_null}]}]}]}
+        macros/CASE.sql: "{% macro CASE() %}drop index if exists main.CASE_u; create unique index CASE_u on main.CASE (id); drop index if exists main.CASE_v; create unique index CASE_v on main.CASE_b (id){% endmacro %}"
+    4: {expect: {CASE: reuse, CASE_b: reuse}}
+  rls_child:
+    1:
+      files:
+        models/CASE.sql: select 1 as id
+        models/CASE_child.sql: |
+          {{ config(post_hook=["alter table {{ this }} add foreign key (id) references {{ ref('CASE_key') }}", "alter table {{ this }} enable row level security"]) }} select id from {{ ref('CASE') }}
+        models/CASE_key.sql: "{{ config(post_hook='alter table {{ this }} add primary key (id)') }} select 1 as id"
+    4: {expect: {CASE: reuse, CASE_key: reuse}}

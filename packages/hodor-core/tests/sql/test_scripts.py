@@ -272,9 +272,9 @@ def test_how_far_a_setting_reaches(dialect, text, part):
         ("create function f() returns int language sql as 'select count(*) from s.a'", ""),
         ("do $$ begin execute 'create policy p on s.a'; end $$", "s.a"),
         ("do $$ begin grant select on s.a to bi; end $$", ""),
-        ("do $$ begin create policy p on s.a; exception when others then null; end $$", ""),
+        ("do $$ begin perform from s.a; /* add a check */ end $$", ""),
         ("do $$ begin create materialized view if not exists v as table s.a; end $$", "s.a"),
-        ("do $$ begin create role r password 'my.secret'; end $$", ""),
+        ("do $$ begin create role r password 'my.secret-add-on'; end $$", ""),
     ],
 )
 def test_what_a_new_object_hangs_on(text, carriers):
@@ -299,3 +299,18 @@ def test_nothing_hangs_on_a_table_where_a_build_drops_nothing_else():
 def test_whose_columns_are_taken_unnamed(text, stars):
     (found,) = analyse_script(text, "postgres")
     assert [".".join(name) for name in found.stars] == stars.split()
+
+
+@pytest.mark.parametrize(
+    ("code", "again"),
+    [
+        ("create policy p on s.a; exception when duplicate_object then null;", "same"),
+        ("IF NOT EXISTS(select from pg_policy) then create policy p on s.a; end if;", "same"),
+        ("create unique index if not exists i on s.a (id);", "same"),
+        ("create schema if not exists x; create view x.v as table s.a;", "differs"),
+        ("create materialized view if not exists v as table s.a;", "differs"),
+    ],
+)
+def test_whether_a_block_can_run_again(code, again):
+    (found,) = analyse_script(f"do $$ begin {code} end $$", "postgres")
+    assert (("s", "a") in found.hangs_on, found.again) == (True, again)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hodor.api.values import Record, Relation
 from hodor.engine.burdens import Burden, Burdens
 from hodor.engine.finishes import Finishes
-from hodor.model.around import WAITING_FOR_ALL, Around
+from hodor.model.around import RUN_HOOKS, WAITING_FOR_ALL, Around
 from hodor.model.causes import Why
 from hodor.model.decision import Decision, Outcome
 from hodor.model.durations import format_duration
@@ -67,6 +67,9 @@ class Amendments:
         before = decision.last.around if decision.last else Around()
         if decision.action != "build" and (held_by(decision) or before.held_by):
             self._amend(node.key, held_by=held_by(decision))
+        if decision.action == "reuse" and now.around.default_grants.keys() - before.default_grants:
+            # It has them all, so a build would differ once one is taken away.
+            self._amend(node.key, default_grants=tuple(sorted(now.around.default_grants)))
         logs = frozenset(relation for log in now.effects.logs for relation in log)
         self._done[node.key] = _Done(node.relation, decision.action != "reuse", now.caveats, logs, before)
         if decision.action != "reuse" or node.policy.execute_hooks_on_any_reuse:
@@ -125,7 +128,9 @@ class Amendments:
     def _may_have_failed(self, last: Sending, reused: Relation, around: Around) -> bool:
         """Whether the run hook's failure may be for what an earlier run left on that relation."""
         for it, targets, _ in last.steps:
-            if (it.again in ("once", "resets") and reused in targets) or (it.drops and around.carries):
+            if (it.again in ("once", "resets") and reused in targets) or (
+                (it.drops or it.hangs_on) and RUN_HOOKS in around.carries
+            ):
                 return True
             if runs_code(self._context, it) and names(last.text, reused.name):
                 return True

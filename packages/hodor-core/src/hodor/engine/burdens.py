@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from hodor.api.values import Relation
-from hodor.model.around import ONLY_ONCE
+from hodor.model.around import ONLY_ONCE, RUN_HOOKS
 from hodor.model.effects import Effects
+from hodor.model.kind import kind_named
 from hodor.model.node import Node
 from hodor.observe.context import Context
 from hodor.observe.dependents import Load, Script, loads
@@ -27,7 +28,7 @@ class Burdens:
     def after_node(self, node: Node, effects: Effects) -> Iterator[Burden]:
         """At once, as an interrupted run has no end."""
         context = self._context
-        if not context.names.rules.queries.binds_views or not (effects.steps or node.method.adds_constraints):
+        if not context.names.rules.queries.binds_views or not (effects.steps or node.method.has_foreign_keys):
             return iter(())
         parents = frozenset(parent.relation for parent in node.parents)
         is_renewed = not (node.kind.cumulative or node.policy.execute_hooks_on_any_reuse)
@@ -35,18 +36,18 @@ class Burdens:
             node.unique_id,
             effects.steps,
             renewed=node.relation if is_renewed else None,
-            referenced=parents if node.method.adds_constraints else frozenset(),
+            referenced=parents if node.method.has_foreign_keys else frozenset(),
         )
         self._of_nodes.append(script)
         found = list(loads(context, [script]))
-        if any(runs_code(context, step.statement) for step in effects.steps):
-            named = (it for it in parents if any(names(text, it.name) for text in node.hooks.all))
-            found += (Load(relation, node.unique_id, counts_on_a_build=True) for relation in named)
+        for text in node.hooks.all if effects.unknown else ():
+            if any(runs_code(context, it) and it.again != "same" for it in context.analysis.script(text)[1]):
+                found += (Load(it, node.unique_id, True) for it in parents if names(text, it.name))
         return self._burdens(found)
 
     def after_run(self, at_the_start: Iterable[Sending], at_the_end: Iterable[Sending]) -> Iterator[Burden]:
         first, last = (
-            [Script(it.hook, it.steps, guarded=it.guarded) for it in sent]
+            [Script(RUN_HOOKS, it.steps, guarded=it.guarded) for it in sent]
             for sent in (at_the_start, at_the_end)
         )
         binds = self._context.names.rules.queries.binds_views
@@ -57,7 +58,9 @@ class Burdens:
         for relation, maker, counts in found:
             makers[relation][maker] |= counts
         for relation, by in makers.items():
-            if trace := self._context.history.last(key_of(relation)):
+            trace = self._context.history.last(key_of(relation))
+            # A build in place clears nothing away.
+            if trace and not kind_named(trace.notes.kind).cumulative:
                 carries = dict(trace.around.carries)
                 for maker, counts in by.items():
                     if counts:

@@ -52,8 +52,8 @@ class Around(Frozen, frozen=True, omit_defaults=True):
     counted_on_by: str = ""
     """A hash of the run hooks, once they were seen to work only after its build."""
     carries: Mapping[str, str] = {}
-    """Each run hook or node whose hooks hung something on it that a build drops, with a hash of that code.
-    `ONLY_ONCE` in place of the hash: they count on that."""
+    """`RUN_HOOKS`, and each node, whose hooks hung something on it that a build drops. With a hash of that
+    code, or `ONLY_ONCE` if it counts on a build."""
     held_by: str = ""
     """The config that holds it back despite new data."""
     suspect: bool = False

@@ -95,7 +95,7 @@ class Why(Enum):
     )
     HOOK_RUNS_ONCE = Reason.NOT_SETTLED, "a hook would fail, or make a second object, if it ran again"
     COUNTED_ON = Reason.NOT_SETTLED, "a run hook counts on its being built, or on its hooks"
-    CARRIES = Reason.NOT_SETTLED, "{blame} makes something on it that only a new build clears away"
+    CARRIES = Reason.NOT_SETTLED, "only a new build clears away what {blame} made on it"
     NEW_DATA = Reason.NEW_UPSTREAM_DATA, "{blame} changed"
     VOLATILE = Reason.VOLATILE_SQL, "it depends on {blame}, which changes by itself"
     RUN_VALUE = Reason.VOLATILE_SQL, "its definition or a hook holds {blame}"

@@ -36,6 +36,8 @@ class Method(Frozen, frozen=True):
     by_override: bool = False
     """A macro of the user's takes part in creating the table."""
     adds_constraints: bool = False
+    has_foreign_keys: bool = False
+    """Among the constraints in its properties."""
 
 
 class Text(Frozen, frozen=True):

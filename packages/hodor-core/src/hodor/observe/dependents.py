@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from hodor.api.values import Relation
 from hodor.model.effects import Step
+from hodor.model.query import Name
 from hodor.observe.context import Context
 from hodor.observe.effects import once_in
 
@@ -36,43 +37,72 @@ class Load(NamedTuple):
 
 def loads(context: Context, scripts: Sequence[Script]) -> Iterator[Load]:
     """Each relation under something that the scripts make. They are in the order in which they run."""
-    steps = [step for script in scripts for step in script.steps]
-    under: dict[Relation, set[Relation]] = defaultdict(set)
-    carrying: set[Relation] = set()
-    referenced = {relation for script in scripts for relation in script.referenced}
-    for step in steps:
-        carriers = _carriers(context, step)
-        (referenced if step.statement.effect == "annotates" else carrying).update(carriers)
-        for target in step.targets if step.statement.part == "whole" else ():
-            under[target] |= carriers
-    once = once_in(steps)
-    for maker, own_steps, renewed, _, guarded in scripts:
-        for step in own_steps:
-            it, base = step.statement, _carriers(context, step)
-            if guarded and it.effect == "annotates" and step.targets:
+    second_run = _SecondRun(context, scripts)
+    for maker, steps, renewed, _, guarded in scripts:
+        for step in steps:
+            below, counts = second_run.take(step)
+            if guarded and step.statement.effect == "annotates" and step.targets:
                 continue
-            # Without CASCADE, nothing can be dropped from under a view or a foreign key.
-            if it.part == "key" and it.again != "same" and step.targets & referenced:
-                base, counts = step.targets & referenced, True
-            elif it.effect == "writes" and it.drops and step.targets & carrying:
-                base, counts = step.targets & carrying, True
-            elif it.again == "once":
-                counts = not once.isdisjoint(step.targets or [None])
-            else:
-                # `if not exists` would keep a materialized view's old rows.
-                counts = it.effect == "unknown" or (it.effect == "writes" and it.again == "same")
-            below = _with_all_below(base, under)
             # A view is in the way until the old table is dropped, which is after most hooks.
-            if it.effect == "writes" or renewed not in below | step.targets:
+            if step.statement.effect == "writes" or renewed not in below | step.targets:
                 yield from (Load(relation, maker, counts) for relation in below if relation != renewed)
 
 
-def _carriers(context: Context, step: Step) -> frozenset[Relation]:
-    return frozenset(relation for name in step.statement.hangs_on for relation in context.meanings(name))
+class _SecondRun:
+    """Plays the statements on all that a first run of them has left."""
 
+    def __init__(self, context: Context, scripts: Sequence[Script]) -> None:
+        self._context = context
+        steps = [step for script in scripts for step in script.steps]
+        self._once = once_in(steps)
+        self._under_views: dict[Relation, set[Relation]] = defaultdict(set)
+        self._under_keys: dict[str, set[Relation]] = defaultdict(set)
+        self._under_keys[""].update(relation for script in scripts for relation in script.referenced)
+        self._dropped: set[Relation | str] = set()
+        for it, targets, _ in steps:
+            for target in targets if it.hangs_on else ():
+                is_a_view = it.effect == "writes" and it.part == "whole" and bool(it.reads)
+                under = self._under_views[target] if is_a_view else self._under_keys[it.subject]
+                under.update(self._relations(it.hangs_on))
 
-def _with_all_below(relations: Iterable[Relation], under: dict[Relation, set[Relation]]) -> set[Relation]:
-    found = list(relations)
-    for relation in found:
-        found += under.get(relation, set()).difference(found)
-    return set(found)
+    def take(self, step: Step) -> tuple[set[Relation], bool]:
+        """The relations under what it makes or is hindered by, and whether it needs one of them built."""
+        it, targets, _ = step
+        hindrance, carriers = self._in_the_way(step), self._relations(it.hangs_on)
+        named = targets if it.part == "whole" else {it.subject} - {""}
+        if it.drops or (it.effect == "annotates" and it.again == "resets" and not carriers):
+            self._dropped.update(named)
+        else:
+            self._dropped.difference_update(named)
+        return self._with_all_below(hindrance | carriers), bool(hindrance) or self._needs_room(step)
+
+    def _in_the_way(self, step: Step) -> set[Relation]:
+        """Without CASCADE, nothing can be dropped from under a view or a foreign key."""
+        it, targets, _ = step
+        if it.drops and it.effect == "writes":
+            return {view for view, under in self._under_views.items() if under & targets} - self._dropped
+        if it.part == "key" and it.again != "same":
+            standing = (under for key, under in self._under_keys.items() if key not in self._dropped)
+            return {relation for under in standing for relation in under & targets}
+        return set()
+
+    def _needs_room(self, step: Step) -> bool:
+        it = step.statement
+        if it.effect == "unknown":
+            return it.again != "same"
+        if it.again == "once":
+            return not self._once.isdisjoint(step.targets or [None])
+        # `if not exists` keeps a materialized view's old rows, and `or replace` cannot move a view's columns.
+        may_widen = len(it.hangs_on) > 1 and not all(
+            map(self._context.graph.owner, self._relations(it.stars))
+        )
+        return it.effect == "writes" and (it.again == "same" or may_widen)
+
+    def _relations(self, names: Iterable[Name]) -> set[Relation]:
+        return {relation for name in names for relation in self._context.meanings(name)}
+
+    def _with_all_below(self, relations: Iterable[Relation]) -> set[Relation]:
+        found = list(relations)
+        for relation in found:
+            found += self._under_views.get(relation, set()).difference(found)
+        return set(found)

@@ -82,7 +82,7 @@ def _on_the_old_table(context: Context, node: Node, effects: Effects) -> Cause |
     # What comes before the build goes with the table that it replaces.
     early = effects_of(context, node.hooks.before).steps
     stays = any(node.relation in targets and it.part != "upkeep" for it, targets, _ in early)
-    hung = loads(context, [Script(node.unique_id, effects.steps)])
+    hung = () if node.kind.cumulative else loads(context, [Script(node.unique_id, effects.steps)])
     stays |= any(it.counts_on_a_build and it.relation == node.relation for it in hung)
     if stays or not effects.once.isdisjoint([None, node.relation]):
         return Cause(Why.HOOK_NEEDS_NEW_TABLE, (A_HOOK,))

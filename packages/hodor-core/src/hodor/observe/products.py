@@ -75,5 +75,5 @@ def _version(state: RelationState, product: Product) -> str | None:
     it = output_of(state)
     rows = (it.version, it.view_columns) if product.rows else None
     # Made anew, it would get the default privileges of today.
-    defaults = getattr(state, "default_grants", ()) if product.rows else ()
+    defaults = dict(getattr(state, "default_grants", ())) if product.rows else {}
     return digest(it.exists, rows, it.all_annotations if product.annotations else None, *defaults)[:16]

@@ -61,13 +61,17 @@ def names(text: str, column: str) -> bool:
 def uses(context: Context, sent: Sending, columns: Collection[tuple[Relation, str]]) -> bool:
     """Whether the statements may depend on the value of one of those columns."""
     named = {relation for relation, column in columns if names(sent.text, column)}
+    emptied: set[Relation] = set()
     for it, targets, reads in sent.steps:
+        emptied.update(targets if it.again == "resets" else ())
         if named and (
             it.effect == "unknown" or (it.part not in ("grants", "upkeep") and named & (targets | reads))
         ):
             return True
         # Rows that join others there, as in an archive, are told apart by their stamps.
-        copied = (r for name in it.stars if targets and it.part != "whole" for r in context.meanings(name))
+        copied = (
+            r for name in it.stars if targets - emptied and it.part != "whole" for r in context.meanings(name)
+        )
         if not {relation for relation, _ in columns}.isdisjoint(copied):
             return True
     return False

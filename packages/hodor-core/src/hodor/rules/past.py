@@ -44,12 +44,8 @@ def past_after(
         product.repeats or now.around.products.get(str(relation)) == products.get(str(relation))
         for relation, product in now.effects.products.items()
     )
-    # Where the old table still holds the name as the hook runs, only every second build gets the index.
-    if before and isinstance(after, Table) and not from_scratch and before.indexes != after.indexes:
-        hooks_settled &= not any(
-            it.again == "same" and it.subject and node.relation in targets
-            for it, targets, _ in now.effects.steps
-        )
+    if last and isinstance(after, Table) and not from_scratch and last.output.indexes != after.indexes:
+        hooks_settled &= not _may_skip_an_index(now)
     is_still = all(found.static or found.kind in ("code", "columns") for found in now.inputs.values())
     return Past(
         generation=generation,
@@ -62,6 +58,13 @@ def past_after(
         static=is_still and not node.unsupported,
         outdated_ms=_outdated_ms(now, last, generation) if kind.branches and not from_scratch else 0,
     )
+
+
+def _may_skip_an_index(now: Observation) -> bool:
+    """Where the old table still holds its name as the hook runs, only every second build gets it."""
+    own = (it for it, targets, _ in now.effects.steps if now.node.relation in targets)
+    dropped = {step.statement.subject for step in now.effects.steps if step.statement.again == "resets"}
+    return any(it.again == "same" and it.subject not in {"", *dropped} for it in own)
 
 
 def _outdated_ms(now: Observation, last: Trace | None, generation: Generation) -> int:

@@ -13,7 +13,7 @@ from sqlglot.tokenizer_core import TokenType as T
 
 from hodor.model.query import RUN_MARKER, Read, Statement
 from hodor.sql.cursor import Cursor
-from hodor.sql.dependents import hangs_on
+from hodor.sql.dependents import with_carriers
 from hodor.sql.reads import call_hash, is_local
 from hodor.sql.repeats import with_repeat
 from hodor.sql.settings import reach_of
@@ -46,8 +46,7 @@ _OTHER_OBJECTS = words("""
 
 
 def classify(sql: Sql) -> Statement:
-    statement = _classified(sql)
-    return replace(statement, hangs_on=hangs_on(statement, sql))
+    return with_carriers(_classified(sql), sql)
 
 
 def _classified(sql: Sql) -> Statement:

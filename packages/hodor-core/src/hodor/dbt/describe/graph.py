@@ -22,11 +22,14 @@ from hodor.dbt.describe.run_values import RunValues
 from hodor.dbt.describe.state_config import StateConfigs
 from hodor.dbt.render.dry import WouldQuery, dry, is_loaded_by_plugin, pretending
 from hodor.dbt.render.previews import Previews
+from hodor.model.around import RUN_HOOKS
 from hodor.model.hashing import digest
 from hodor.model.names import Names
 from hodor.model.node import LoadedAt, Node
 
-_TABLE_NAME = re.compile(r"""\b(?:from|join)\s+(?:(?:\{\{[^{}]*\}\}|[\w"`-])+\.)*["`]?(\w+)""")
+_TABLE_NAME = re.compile(r"""\b(?:from|join)\s+((?:(?:\{\{[^{}]*\}\}|[\w"`-])+\.)*)["`]?(\w+)""")
+_CTE_NAME = re.compile(r"\b(\w+)\s+as\s*\(")
+_BRACKET = re.compile(r"[()]")
 
 
 class ManifestGraph:
@@ -112,6 +115,8 @@ class ManifestGraph:
         return self._hooks.naming(unique_id, column)
 
     def finisher(self, name: str, unique_id: str) -> str:
+        if name == RUN_HOOKS:
+            return self._hooks.of_the_run([unique_id])
         node = self._manifest.nodes.get(name)
         if node and node.resource_type == "operation":
             return self._hooks.finishing(node.raw_code, unique_id, self._children.get(unique_id, ()))
@@ -157,7 +162,7 @@ class ManifestGraph:
         for unique_id, node in self._manifest.nodes.items():
             if node.resource_type in ("model", "snapshot", "test"):
                 text = " ".join(self.macros.own_texts(node.raw_code)).lower()
-                for name in set(_TABLE_NAME.findall(text)):
+                for name in _table_names(text):
                     naming[name].append(unique_id)
         return naming
 
@@ -185,3 +190,19 @@ class ManifestGraph:
                 return str(get_rendered(source.loaded_at_query, context, source))
         except WouldQuery:
             raise HodorError("loaded_at_query queries the warehouse while it renders") from None
+
+
+def _table_names(text: str) -> set[str]:
+    """A CTE hides a table of its name, but only from what follows it."""
+    hidden_from = {cte[1]: _closing(text, cte.end()) for cte in _CTE_NAME.finditer(text)}
+    found = _TABLE_NAME.finditer(text)
+    return {it[2] for it in found if it[1] or it.start() < hidden_from.get(it[2], len(text))}
+
+
+def _closing(text: str, start: int) -> int:
+    depth = 1
+    for bracket in _BRACKET.finditer(text, start):
+        depth += 1 if bracket[0] == "(" else -1
+        if not depth:
+            return bracket.start()
+    return len(text)

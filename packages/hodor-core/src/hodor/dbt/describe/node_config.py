@@ -101,6 +101,10 @@ def has_constraints(node: Any) -> bool:
     return any(_MORE_THAN_A_TYPE.search(str(it)) for it in types)
 
 
+def has_foreign_keys(node: Any) -> bool:
+    return any(rule.type == "foreign_key" for rule in getattr(node, "all_constraints", ()))
+
+
 def expressions(config: dict[str, Any]) -> tuple[str, ...]:
     """The SQL that the materialization pastes from the config, apart from plain names and numbers."""
     found = []

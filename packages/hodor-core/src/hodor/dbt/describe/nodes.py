@@ -85,6 +85,7 @@ class Nodes:
                 drops_first=bool(node.config.get("use_safer_relation_operations")),
                 by_override=self._macros.materialization(node.config.get("materialized")).creates_by_override,
                 adds_constraints=node_config.has_constraints(node),
+                has_foreign_keys=node_config.has_foreign_keys(node),
             ),
         )
 
