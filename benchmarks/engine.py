@@ -82,6 +82,9 @@ class Graph:
     def readers(self, unique_id: str) -> Iterable[str]:
         return [n.unique_id for n in self.nodes() if any(p.unique_id == unique_id for p in n.parents)]
 
+    def below(self, unique_ids: Iterable[str]) -> Mapping[str, bool]:
+        raise LookupError("the benchmark's tables are too small to be weighed")
+
     def with_hooks(self, unique_id: str, *, table_exists: bool) -> Node:
         raise LookupError("the benchmark has one target, and so clones nothing")
 
@@ -161,6 +164,7 @@ def run_engine(folder: Path, models: int, expect: str, connection: Any = None) -
             decision = decide(plain, partial(describe, planned))
             run.finish(decision, _BUILT if planned.relation else _PASSED)
             actions[decision.action] += 1
+    run.hand_on()
     run.flush()
     run.close()
     if warnings or actions.keys() != {expect}:

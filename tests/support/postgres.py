@@ -133,6 +133,29 @@ class Server:
         self.stop()
         shutil.rmtree(self._folder)
 
+    def back_up(self):
+        """Copies the stopped server's files, and gives a function that puts them back."""
+        copy = Path(tempfile.mkdtemp(dir=self._folder), "data")
+
+        def move(source, destination):
+            self.stop()
+            shutil.rmtree(destination, ignore_errors=True)
+            subprocess.run(["cp", "-a", source, destination], check=True)
+            self.start()
+
+        move(self._data, copy)
+        return lambda: move(copy, self._data)
+
+    def replica(self):
+        """Another server, which follows this one."""
+        other = Server()
+        other.stop()
+        shutil.rmtree(other._data)
+        login = f"host={HOST} port={self.port} user={ADMIN} password={PASSWORD}"
+        other._run(self._programs / "pg_basebackup", "-d", login, "-D", other._data, "-R", "-N", "-c", "fast")
+        other.start()
+        return other
+
     def new_database(self, name=None):
         name = name or f"db_{next(_numbers)}"
         Database(self.port, "postgres").sql(f'create database "{name}"')

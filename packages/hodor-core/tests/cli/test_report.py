@@ -143,3 +143,39 @@ def test_the_fix_follows_the_causes_code(state, notes, advice):
         state.start(run)
         state.add("a", "unknown_upstream", **notes)
     assert state.json("report")["always_built"][0]["fix"].startswith(advice)
+
+
+def test_savings_are_also_given_net_of_looking(state):
+    state.start("shadow", hours_ago=2, mode="shadow")
+    state.add("a", "no_new_data", seconds=5, looked=7)
+    state.start("on")
+    state.add("a", "no_new_data", seconds=60, looked=2)
+    state.add("ledger", "", looked=3, columns={"action": "ledger", "unique_id": "ledger"})
+    report = state.json("report")
+    assert report["looking"] == {"seconds_looking": 12, "seconds_saved_net": 55, "seconds_could_save_net": -2}
+    assert (report["totals"]["build"], report["totals"]["seconds_saved"]) == (0, 60)
+    text = " ".join(state.text("report").split())
+    for expected in ("time looking 12s", "net of looking 55s", "net of looking -2s"):
+        assert expected in text
+    assert "ledger" not in state.text("explain")
+
+
+@pytest.mark.parametrize(
+    ("new_data_in", "due_in"),
+    [(range(1, 9), [3, 6]), ([1], [3]), ([5], [5]), ([], [])],
+    ids=["every run", "once, early", "once, after the lag", "never"],
+)
+def test_shadow_saves_nothing_in_the_runs_in_which_a_lag_would_have_run_out(state, new_data_in, due_in):
+    built_ms = None
+    for hour in range(9):
+        state.start(str(hour), hours_ago=20 - hour, mode="shadow")
+        reason = "no_new_data" if hour else "no_history"
+        if hour in new_data_in:
+            state.add("lagging", "within_lag_tolerance", seconds=100, due_ms=built_ms + int(2.5 * HOUR_MS))
+        else:
+            state.add("lagging", reason, seconds=100)
+        built_ms = state.now_ms
+        state.add("view", "view_unchanged", kind="view", parents=["lagging"], seconds=1)
+        state.add("child", reason, parents=["view"], seconds=10)
+    saved = [run["seconds_could_save"] for run in state.json("report")["runs"]]
+    assert saved == [1 if hour in (0, *due_in) else 111 for hour in range(9)]

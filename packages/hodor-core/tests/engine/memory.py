@@ -176,6 +176,9 @@ class Graph:
             if name != unique_id and unique_id in _REF.findall(sql)
         ]
 
+    def below(self, unique_ids):
+        return dict.fromkeys(unique_ids, True)
+
     def loaded_at(self):
         return {}
 

@@ -6,14 +6,18 @@ each value is first taken apart into pieces that it does tell apart.
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Collection, Sequence
+from itertools import groupby
 
 from hodor import Relation
 from hodor_duckdb.column_types import ColumnType
+from hodor_duckdb.sql import SYSTEM as _F
 from hodor_duckdb.sql import literal, quote, token
 
-# A user's macro can shadow a bare function name.
-_F = "system.main."
+Columns = Sequence[tuple[str, ColumnType]]
+# Each row is tested against every range.
+_MOST_RANGES = 16
 _HASHED_EXACTLY = {
     *("BOOLEAN", "ENUM", "DATE", "TIME", "TIME_NS", "NULL", '"NULL"'),
     *(sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")),
@@ -28,20 +32,44 @@ _PRINTED_EXACTLY = {
 }
 
 
-def version_query(
-    relation: Relation, columns: Sequence[tuple[str, ColumnType]], ignore: Collection[str] = ()
-) -> str:
+def version_query(relation: Relation, columns: Columns, ignore: Collection[str] = ()) -> str:
     """A query for the version, without its leading `select`."""
-    kept = {f"c{n}": column for n, column in enumerate(columns) if column[0].lower() not in ignore}
-    pieces = [piece for alias, (_, kind) in kept.items() for piece in _pieces(alias, kind, 0)]
-    header = literal(token([(name, str(kind)) for name, kind in kept.values()]))
-    # The last piece is only XORed in. Hashing again keeps a swap of it between rows from cancelling out.
-    total = f"coalesce({_F}sum({_hash([_hash(pieces or ['0'])])}), 0)"
-    aliases = ", ".join(f"c{n}" for n in range(len(columns)))
+    kept = [column for column in columns if column[0].lower() not in ignore]
     return (
-        f"{_F}count_star() || ':' || {_F}sha256({header} || {total})[:32]"
-        f" from {quote(*relation)} as t({aliases})"
+        f"{_F}count_star() || ':' || {_F}sha256({literal(header(kept))} || {_total(columns, ignore)})[:32]"
+        f" from {_aliased(relation, columns)}"
     )
+
+
+def version_of(columns: Columns, rows: int, total: int) -> str:
+    """The same from the totals of `windows_query`."""
+    return f"{rows}:{hashlib.sha256(f'{header(columns)}{total}'.encode()).hexdigest()[:32]}"
+
+
+def windows_query(relation: Relation, columns: Columns, numbers: Sequence[int], size: int) -> str:
+    """The number, count and total of these windows of row ids, in order, and perhaps of others."""
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    ranges = [(run[0], run[-1]) for run in runs] if len(runs) <= _MOST_RANGES else [(numbers[0], numbers[-1])]
+    where = " or ".join(f"rowid between {first * size} and {(last + 1) * size - 1}" for first, last in ranges)
+    return (
+        f"rowid // {size} as number, {_F}count_star(), {_total(columns)}"
+        f" from {_aliased(relation, columns)} where {where} group by number"
+    )
+
+
+def header(columns: Columns) -> str:
+    return token([(name, str(kind)) for name, kind in columns])
+
+
+def _aliased(relation: Relation, columns: Columns) -> str:
+    return f"{quote(*relation)} as t({', '.join(f'c{n}' for n in range(len(columns)))})"
+
+
+def _total(columns: Columns, ignore: Collection[str] = ()) -> str:
+    kept = {f"c{n}": kind for n, (name, kind) in enumerate(columns) if name.lower() not in ignore}
+    pieces = [piece for alias, kind in kept.items() for piece in _pieces(alias, kind, 0)]
+    # The last piece is only XORed in. Hashing again keeps a swap of it between rows from cancelling out.
+    return f"coalesce({_F}sum({_hash([_hash(pieces or ['0'])])}), 0)"
 
 
 def _hash(pieces: Sequence[str]) -> str:

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
 from hodor import (
     Column,
     Environment,
     Function,
     HodorError,
+    Memory,
     Relation,
     RelationState,
     Table,
     Unknown,
     Warehouse,
 )
-from hodor_duckdb import catalog, clone, environment, files, functions, scans
+from hodor_duckdb import catalog, clone, environment, files, functions, scans, storage
 from hodor_duckdb.catalog import TableEntry
 from hodor_duckdb.fingerprint import version_query
-from hodor_duckdb.sql import first_line
+from hodor_duckdb.sql import first_line, literal
 from hodor_duckdb.sql_rules import SQL_RULES
+from hodor_duckdb.weighing import UNREAD, Weighing
 
 
 class DuckDBProbe:
@@ -29,8 +32,14 @@ class DuckDBProbe:
     default_store = "duckdb"
     batch_size = 250
 
-    def __init__(self, warehouse: Warehouse) -> None:
+    def __init__(self, warehouse: Warehouse, memory: Memory | None = None) -> None:
         self._warehouse = warehouse
+        self._versions = (
+            Weighing(warehouse, memory).versions if memory else partial(scans.versions, warehouse)
+        )
+
+    def with_memory(self, memory: Memory) -> DuckDBProbe:
+        return DuckDBProbe(self._warehouse, memory)
 
     def environment(self) -> Environment:
         return environment.read(self._warehouse)
@@ -46,22 +55,26 @@ class DuckDBProbe:
         generating = sorted({name for table in tables.values() for name in table.generating_functions})
         impure = {name for name, function in self.functions(generating).items() if function != Function()}
         pure = {r: table for r, table in tables.items() if not table.generating_functions & impure}
-        versions = scans.versions(self._warehouse, pure, started)
+        versions = self._versions(pure, started)
         indexes = catalog.indexes(self._warehouse, tables)
         for relation, table in tables.items():
             columns = tuple(Column(name, str(kind)) for name, kind in types[relation])
-            rows = versions.get(relation)
-            if rows is None:
+            version = versions.get(relation)
+            if version is None:
                 states[relation] = Unknown("a generated column calls a volatile function or a macro", columns)
-            elif isinstance(rows, TimeoutError):
+            elif isinstance(version, str):
+                states[relation] = Unknown(version, columns)
+            elif isinstance(version, TimeoutError):
                 states[relation] = Unknown("it could not be read in time (hodor_timeout_seconds)", columns)
-            elif isinstance(rows, Exception):
-                states[relation] = Unknown(f"it cannot be read ({first_line(rows)})", columns)
+            elif isinstance(version, Exception):
+                states[relation] = Unknown(f"it cannot be read ({first_line(version)})", columns)
             else:
                 states[relation] = Table(
-                    version=rows[0][0],
+                    version=version.text,
                     columns=columns,
-                    by_content=True,
+                    by_content=not version.unread,
+                    unread=version.unread,
+                    read_seconds=version.read_seconds,
                     annotations=table.annotations,
                     indexes=indexes[relation],
                 )
@@ -81,10 +94,21 @@ class DuckDBProbe:
 
     def clone(self, source: Relation, target: Relation, *, version: str, independent: bool) -> None:
         """A copy, so always independent."""
-        clone.copy(self._warehouse, self._table(source), target, version)
+        table = self._table(source)
+        clone.copy(self._warehouse, table, target, self._is_at(table, source, target, version))
 
     def refill(self, source: Relation, target: Relation, *, version: str) -> None:
-        clone.refill(self._warehouse, self._table(source), self._table(target), version)
+        table = self._table(source)
+        clone.refill(self._warehouse, table, self._table(target), self._is_at(table, source, target, version))
+
+    def _is_at(self, table: TableEntry, source: Relation, copy: Relation, version: str) -> str:
+        """A condition that holds, in the transaction that makes the copy, if that is of this version."""
+        if not version.startswith(UNREAD):
+            return f"(select {version_query(copy, table.types)}) = {literal(version)}"
+        ((before,),) = self._warehouse.query(storage.state_query(table))
+        if getattr(self.inspect([source])[source], "version", None) != version:
+            return "false"
+        return f"({storage.state_query(table)}) = {literal(before)}"
 
     def _table(self, relation: Relation) -> TableEntry:
         entry = catalog.look_up(self._warehouse, [relation])[relation]

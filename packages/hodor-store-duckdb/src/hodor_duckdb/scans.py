@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from hodor import Relation, SupportsTimeLimit, Warehouse
 from hodor_duckdb.catalog import TableEntry
@@ -19,9 +19,30 @@ _SMALL_CELLS = 1_000_000
 Answers = dict[Relation, list[tuple[Any, ...]] | Exception]
 
 
-def versions(warehouse: Warehouse, tables: Mapping[Relation, TableEntry], started: float) -> Answers:
-    """The call `started` on the monotonic clock. A table that is too slow gets a TimeoutError."""
+class Version(NamedTuple):
+    text: str
+    unread: bool = False
+    read_seconds: float = 0
+
+
+def versions(
+    warehouse: Warehouse, tables: Mapping[Relation, TableEntry], started: float
+) -> dict[Relation, Version | Exception]:
+    """From all of their rows."""
     queries = {key: version_query(table.relation, table.types) for key, table in tables.items()}
+    answers = within_time(warehouse, queries, tables, started)
+    return {
+        key: rows if isinstance(rows, Exception) else Version(rows[0][0]) for key, rows in answers.items()
+    }
+
+
+def within_time(
+    warehouse: Warehouse,
+    queries: Mapping[Relation, str],
+    tables: Mapping[Relation, TableEntry],
+    started: float,
+) -> Answers:
+    """The call `started` on the monotonic clock. A table that is too slow gets a TimeoutError."""
     if not isinstance(warehouse, SupportsTimeLimit):
         return each(warehouse.query, queries)
     deadline = started + warehouse.timeout_seconds * _SHARE_OF_TIMEOUT
@@ -44,7 +65,7 @@ def versions(warehouse: Warehouse, tables: Mapping[Relation, TableEntry], starte
     def briefly(keys: Sequence[Relation]) -> bool:
         return scan(keys, min(_LONGEST_TRY_SECONDS, (deadline - time.monotonic()) / 4))
 
-    waiting = list(tables)
+    waiting = list(queries)
     if len(waiting) > 1:
         if briefly(waiting):
             return answers

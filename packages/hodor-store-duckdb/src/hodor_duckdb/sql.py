@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 from hodor import Warehouse, read_batch
 
+SYSTEM = "system.main."
+"""Before a function's name, which a user's macro can shadow."""
 Key = TypeVar("Key")
 Query = Callable[[str], list[tuple[Any, ...]]]
 

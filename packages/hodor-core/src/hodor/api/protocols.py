@@ -6,7 +6,7 @@ then warns and builds. Raise `HodorError` to choose the words.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -87,6 +87,36 @@ class Probe(Protocol):
 
         One unreadable relation must not spoil the others.
         """
+
+
+class Memory(Protocol):
+    """What earlier runs learnt of each table, and what learning more is worth. Seconds are estimates."""
+
+    def memos(self, relation: Relation) -> Iterator[str]:
+        """This target's last memo, or "", and then those of other targets, which take time to load.
+
+        A memo may be old, or damaged. Use one only once the table shows that it still holds.
+        """
+
+    def keep(self, relation: Relation, memo: str) -> None:
+        """Hand this text to later calls and runs. It must hold no data of the table's."""
+
+    def just_built(self, relation: Relation) -> bool:
+        """Whether this run has built or cloned it."""
+
+    def why_not_scan(self, relation: Relation, seconds: float) -> str:
+        """Ask before finding out whether a table was written. If there is a reason, it is `Unknown`."""
+
+    def may_read(self, relation: Relation, seconds: float, *, differs: bool) -> bool:
+        """Ask before reading the content of one that was. `differs` if it is sure to count as changed."""
+
+
+@runtime_checkable
+class SupportsMemory(Protocol):
+    """For a probe whose versions cost a read of the rows, where there is a cheaper sign of a write."""
+
+    def with_memory(self, memory: Memory) -> Probe:
+        """The probe that a run uses instead. It may give `unread` versions, and must clone at them."""
 
 
 @runtime_checkable

@@ -53,6 +53,11 @@ class Table:
     """The same for indexes."""
     default_grants: tuple[tuple[str, bool], ...] = ()
     """A token for each privilege that a build would give it unasked, and whether it has that one."""
+    unread: bool = False
+    """The version stands for how the rows are stored, so the same rows may get another. No table with
+    other rows has it, anywhere."""
+    read_seconds: float = 0
+    """About how long a digest of it would take."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

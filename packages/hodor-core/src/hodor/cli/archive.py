@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hodor.api.protocols import Store
 from hodor.api.values import HodorError, Invocation, Record, Scope
 from hodor.cli.entries import Entry
-from hodor.state.codec import AMEND
+from hodor.state.codec import AMEND, LEDGER
 
 _DAY_MS = 86_400_000
 _MOST_RUNS = 1_000_000
@@ -57,7 +57,7 @@ class Archive:
     @cached_property
     def newest_builds(self) -> dict[str, Entry]:
         entries = sorted(map(Entry.of, self._store.latest(self.scope, 0)), key=lambda entry: entry.at_ms)
-        return {entry.unique_id: entry for entry in entries}
+        return {entry.unique_id: entry for entry in entries if not entry.is_ledger}
 
     def require_runs(self) -> None:
         if not self.runs:
@@ -94,7 +94,7 @@ class Archive:
         return _decisions(self._store.history(self.scope, since_ms))
 
     def window(self, runs: Sequence[Invocation]) -> Iterator[Entry]:
-        """The records of some runs, each node's oldest first. Many are read a few nodes at a time."""
+        """Some runs' records and ledgers, each node's oldest first. Many are read a few nodes at a time."""
         unread = {run.invocation_id: run.records for run in runs}
         total, since_ms = sum(unread.values()), min((run.first_ms for run in runs), default=0)
 
@@ -102,7 +102,7 @@ class Archive:
             for record in self._store.history(self.scope, since_ms, unique_ids=unique_ids):
                 if record.invocation_id in unread:
                     unread[record.invocation_id] -= 1
-                    yield from _decisions([record])
+                    yield from [Entry.of(record)] if record.action != AMEND else ()
 
         if total <= _RECORDS_PER_QUERY:
             yield from read(None) if runs else ()
@@ -113,7 +113,7 @@ class Archive:
             if unread[run.invocation_id] > 0:
                 nodes = sorted({entry.unique_id for entry in self.entries(run)} - done)
                 if not done:
-                    nodes = sorted({*nodes, *self.newest_builds})
+                    nodes = sorted({*nodes, *self.newest_builds, LEDGER})
                 done.update(nodes)
                 for unique_ids in _batches(nodes, _RECORDS_PER_QUERY * len(done) // total):
                     yield from read(unique_ids)
@@ -154,7 +154,7 @@ class Archive:
 
 
 def _decisions(records: Iterable[Record]) -> Iterator[Entry]:
-    return (Entry.of(record) for record in records if record.action != AMEND)
+    return (Entry.of(record) for record in records if record.action not in (AMEND, LEDGER))
 
 
 def _batches(names: Sequence[str], size: int = _IDS_PER_QUERY) -> Iterator[Sequence[str]]:

@@ -10,7 +10,7 @@ from hodor.model.causes import Reason, Why
 from hodor.model.decision import SUCCESSFUL
 from hodor.model.kind import Kind, kind_named
 from hodor.model.notes import Notes
-from hodor.state.codec import AMEND, read_notes
+from hodor.state.codec import AMEND, LEDGER, read_notes
 
 _TEXT_FIELDS = [index for index, name in enumerate(Record._fields[:13]) if not name.endswith("_ms")]
 _LONGEST_BUILD_SECONDS = 366 * 86_400
@@ -57,6 +57,14 @@ class Entry:
     @property
     def seconds(self) -> float:
         return self.notes.seconds if 0 <= self.notes.seconds < _LONGEST_BUILD_SECONDS else 0
+
+    @property
+    def looked(self) -> float:
+        return self.notes.looked if 0 <= self.notes.looked < _LONGEST_BUILD_SECONDS else 0
+
+    @property
+    def is_ledger(self) -> bool:
+        return self.record.action == LEDGER
 
     @property
     def lags(self) -> bool:

@@ -13,12 +13,13 @@ from hodor.api.values import HodorError, Invocation, Scope
 from hodor.cli.archive import Archive, days_ago_ms
 from hodor.cli.entries import Entry
 from hodor.cli.project import common_options, reading
-from hodor.cli.summary import Summary, summarize
+from hodor.cli.summary import Summary, Totals, summarize
 from hodor.cli.terminal import counted, note, progress, share, show, show_json, table, when
-from hodor.model.durations import format_duration
+from hodor.model.durations import format_balance, format_duration
 
 _DEFAULT_DAYS = 30
 _ROWS_SHOWN = 15
+_LOOKING = ("seconds_looking", "seconds_saved_net", "seconds_could_save_net")
 
 
 @click.command()
@@ -80,15 +81,20 @@ def _with_progress(entries: Iterable[Entry], runs: Sequence[Invocation]) -> Iter
 def _as_json(scope: Scope, summary: Summary) -> dict[str, object]:
     return {
         **scope._asdict(),
-        "totals": asdict(summary.totals),
+        "totals": _counts(summary.totals),
+        "looking": {name: getattr(summary.totals, name) for name in _LOOKING},
         "runs": [
-            {"invocation_id": run.invocation_id, "recorded_at_ms": run.last_ms} | asdict(totals)
+            {"invocation_id": run.invocation_id, "recorded_at_ms": run.last_ms} | _counts(totals)
             for run, totals in summary.runs
         ],
         "always_built": [one._asdict() for one in summary.always_built],
         "stale": [one._asdict() for one in summary.stale],
         "wrong": [one._asdict() for one in summary.wrong],
     }
+
+
+def _counts(totals: Totals) -> dict[str, object]:
+    return {name: value for name, value in asdict(totals).items() if name not in _LOOKING}
 
 
 def _lines(scope: Scope, summary: Summary, now_ms: int) -> Iterator[str]:
@@ -126,12 +132,15 @@ def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
         if shown:
             yield label, f"{count} of {totals.nodes} ({share(count, totals.nodes)})"
     yield "time building", f"{format_duration(totals.seconds_built)} (summed over nodes)"
+    yield "time looking", f"{format_duration(totals.seconds_looking)} (summed over hodor's threads)"
     if acted:
         saved = format_duration(totals.seconds_saved)
         yield "time saved", f"{saved} (an estimate, from each node's last build)"
+        yield "  net of looking", format_balance(totals.seconds_saved_net)
     if in_shadow:
         could = format_duration(totals.seconds_could_save)
         yield "could have saved", f"{could} (an estimate, from the builds in shadow mode)"
+        yield "  net of looking", format_balance(totals.seconds_could_save_net)
         yield "shadow check", f"{counted(totals.checked, 'reuse decision')} checked, {totals.wrong} wrong"
 
 

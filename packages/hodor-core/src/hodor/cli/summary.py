@@ -9,6 +9,7 @@ from typing import NamedTuple
 from hodor.api.values import Invocation
 from hodor.cli.entries import Entry
 from hodor.cli.fixes import fix_for
+from hodor.cli.lag_replay import LagReplay
 from hodor.cli.terminal import when
 from hodor.model.causes import HELD_BACK, Reason
 from hodor.model.durations import format_duration
@@ -33,6 +34,11 @@ class Totals:
     seconds_could_save: float = 0
     checked: int = 0
     wrong: int = 0
+    seconds_looking: float = 0
+    seconds_saved_net: float = 0
+    """Less the looking of runs in mode `on`."""
+    seconds_could_save_net: float = 0
+    """Less that of runs in shadow."""
 
     @classmethod
     def of(cls, parts: Sequence[Totals]) -> Totals:
@@ -43,16 +49,28 @@ class Totals:
         return self.reuse + self.could_reuse + self.clone + self.build
 
     def add(self, entry: Entry) -> None:
+        self.seconds_looking += entry.looked
+        if entry.record.mode == "shadow":
+            self.seconds_could_save_net -= entry.looked
+        else:
+            self.seconds_saved_net -= entry.looked
+        if entry.is_ledger:
+            return
         outcome, verdict = entry.outcome, entry.notes.verdict
         setattr(self, outcome, getattr(self, outcome) + 1)
         if outcome in ("reuse", "clone"):
             self.seconds_saved += entry.seconds
+            self.seconds_saved_net += entry.seconds
         else:
             self.seconds_built += entry.seconds
         if outcome == "could_reuse" and verdict != "differs":
-            self.seconds_could_save += entry.seconds
+            self.could_save(entry.seconds)
         self.checked += bool(verdict)
         self.wrong += verdict == "differs"
+
+    def could_save(self, seconds: float) -> None:
+        self.seconds_could_save += seconds
+        self.seconds_could_save_net += seconds
 
 
 class AlwaysBuilt(NamedTuple):
@@ -131,9 +149,13 @@ def summarize(runs: Sequence[Invocation], entries: Iterable[Entry]) -> Summary:
     streaks: dict[str, _Streak] = {}
     stale: dict[str, Stale] = {}
     wrong: dict[str, Wrong] = {}
+    lag_replay = LagReplay()
     for entry in entries:
         record, unique_id = entry.record, entry.unique_id
         by_run[record.invocation_id].add(entry)
+        if entry.is_ledger:
+            continue
+        lag_replay.add(entry)
         if entry.notes.verdict == "differs":
             wrong[unique_id] = Wrong(unique_id, record.invocation_id, entry.at_ms)
         if entry.lags or (entry.outcome == "reuse" and record.reason in _HELD_BACK):
@@ -144,6 +166,8 @@ def summarize(runs: Sequence[Invocation], entries: Iterable[Entry]) -> Summary:
             streaks.pop(unique_id, None)
         elif entry.is_build and record.reason not in _EXCUSED:
             streaks.setdefault(unique_id, _Streak()).add(entry)
+    for invocation_id, seconds in lag_replay.not_saved(runs).items():
+        by_run[invocation_id].could_save(-seconds)
     return Summary(
         runs=[(run, Totals.of([by_run[run.invocation_id]])) for run in sorted(runs, key=lambda r: r.last_ms)],
         totals=Totals.of(list(by_run.values())),

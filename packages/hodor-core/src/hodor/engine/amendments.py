@@ -15,11 +15,11 @@ from hodor.model.around import RUN_HOOKS, WAITING_FOR_ALL, Around
 from hodor.model.causes import Why
 from hodor.model.decision import Decision, Outcome
 from hodor.model.durations import format_duration
-from hodor.model.effects import HookRun
+from hodor.model.effects import BY_A_HOOK, HookRun
 from hodor.model.hashing import text_digest
 from hodor.model.observation import Caveats
 from hodor.observe.context import Context
-from hodor.observe.effects import BY_A_HOOK, runs_code
+from hodor.observe.effects import runs_code
 from hodor.observe.lags import Lags
 from hodor.observe.run_hooks import Sending, depend_on, names, sendings, uses
 from hodor.state import codec

@@ -8,23 +8,28 @@ from importlib.metadata import version
 from typing import Any
 
 from hodor.api.values import Record, RelationState, Scope, Table
+from hodor.calls.meter import Meter
 from hodor.engine.tracing import Tracer
 from hodor.model.decision import Decision, Outcome
+from hodor.model.ledger import Ledger
 from hodor.model.node import Graph
 from hodor.model.notes import Notes, Verdict
 from hodor.model.observation import Input
 from hodor.observe.context import Context
 from hodor.state import codec
 
+_NOTABLE_SECONDS = 1
+
 
 class Records:
-    def __init__(self, scope: Scope, invocation_id: str, mode: str) -> None:
+    def __init__(self, scope: Scope, invocation_id: str, mode: str, meter: Meter) -> None:
+        self._meter = meter
         self._scope, self._invocation_id, self._mode = scope, invocation_id, mode
         self._hodor_version = version("hodor-core")
 
     def bare(self, decision: Decision, outcome: Outcome, context: Context | None) -> Record:
         """A record from which nothing can be reused."""
-        notes = _notes(decision, outcome, context)
+        notes = _notes(decision, outcome, context, self._meter.take())
         return self._record(decision, outcome, context, codec.notes_columns(notes, outcome.test_result))
 
     def full(
@@ -38,7 +43,7 @@ class Records:
     ) -> Record:
         now, analyser, reused = decision.now, context.analysis.analyser, decision.action == "reuse"
         assert now is not None
-        notes = _notes(decision, outcome, context, verdict)
+        notes = _notes(decision, outcome, context, self._meter.take(), verdict)
         if reused and (trace := tracer.renewed(decision, notes)):
             columns = codec.trace_columns(trace, analyser)
             # Stores look for a trace only in a record that has a build's status.
@@ -51,6 +56,30 @@ class Records:
             columns |= codec.notes_columns(notes, outcome.test_result)
             columns["data_version"] = now.output.version if reused and now.output else None
         return self._record(decision, outcome, context, columns)
+
+    def closing(self, ledger: Ledger, context: Context) -> Record | None:
+        """Most runs on small tables have nothing to hand on, and write none."""
+        notes, now_ms = Notes(looked=self._meter.take()), context.clock.now_ms()
+        if ledger == context.history.ledger and notes.looked < _NOTABLE_SECONDS:
+            return None
+        return Record(
+            str(uuid.uuid4()),
+            self._invocation_id,
+            now_ms,
+            *self._scope,
+            node_key=codec.LEDGER,
+            unique_id=codec.LEDGER,
+            resource_type=codec.LEDGER,
+            action=codec.LEDGER,
+            mode=self._mode,
+            decision="",
+            reason="",
+            # Stores look for the latest only among records that have a build's status and time.
+            status="success",
+            built_at_ms=now_ms,
+            hodor_version=self._hodor_version,
+            **codec.ledger_columns(notes, ledger),
+        )
 
     def _record(
         self, decision: Decision, outcome: Outcome, context: Context | None, columns: dict[str, Any]
@@ -79,7 +108,9 @@ class Records:
         )
 
 
-def _notes(decision: Decision, outcome: Outcome, context: Context | None, verdict: Verdict = "") -> Notes:
+def _notes(
+    decision: Decision, outcome: Outcome, context: Context | None, looked: float, verdict: Verdict = ""
+) -> Notes:
     node, cause, basis = decision.node, decision.cause, decision.basis
     inputs = decision.now.inputs if decision.now else {}
     blamed = {name: inputs[name] for name in cause.blame if name in inputs}
@@ -96,6 +127,7 @@ def _notes(decision: Decision, outcome: Outcome, context: Context | None, verdic
         owners={name: owner for name, owner in owners.items() if owner},
         table_versions={name: version for name, version in marked.items() if version},
         seconds=basis.notes.seconds if basis else round(outcome.seconds, 3),
+        looked=looked,
         due_ms=cause.lag.due_ms if cause.lag else None,
         cloned_from=basis.place if basis and basis is not decision.last else "",
         pre_cloned_from=decision.pre_cloned_from,

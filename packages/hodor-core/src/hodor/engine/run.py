@@ -37,8 +37,8 @@ class Run:
         self._warned: set[str] = set()
         self._lock = threading.RLock()
         self._tally = Tally(shadow=setup.settings.mode == "shadow")
-        self._records = Records(setup.scope, setup.invocation_id, setup.settings.mode)
         self._startup = Startup(setup, self._failed)
+        self._records = Records(setup.scope, setup.invocation_id, setup.settings.mode, self._startup.meter)
         self._started = self._asked_store = False
         self._history: History | None = None
         self.rules = self._startup.rules
@@ -203,6 +203,12 @@ class Run:
             doing = "look at what the run hooks did"
             self.guard(doing, lambda: steps.amendments.after_run(list(hooks), failed=failed), None)
 
+    def hand_on(self) -> None:
+        """Record what the run has learnt of its tables, however it ends."""
+        if (steps := self._steps) and (recorder := self._recorder):
+            if record := self.guard("record what was read", steps.closing_record, None):
+                recorder.add(record)
+
     def cancel(self) -> None:
         """dbt is cancelling its queries, hodor's among them. Nobody should wait for an answer now."""
         self.cancelled = True
@@ -222,7 +228,7 @@ class Run:
 
     def _conclude(self, steps: Steps, decision: Decision, outcome: Outcome) -> Record:
         record, verdict = steps.conclude(decision, outcome)
-        self._tally.note(verdict)
+        self._tally.note(verdict or "awaits its turn" * decision.awaits_check)
         if verdict == "differs":
             self.warn(
                 f"{decision.node.unique_id} would have been reused, but building it changed it. It has an"

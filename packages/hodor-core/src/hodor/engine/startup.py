@@ -7,11 +7,13 @@ import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
-from hodor.api.protocols import BusyError, Probe, Store, SupportsClone, Warehouse
+from hodor.api.protocols import BusyError, Probe, Store, SupportsClone, SupportsMemory, Warehouse
 from hodor.api.values import Environment, HodorError, Record, Scope
 from hodor.calls.errors import describe
+from hodor.calls.meter import Meter
 from hodor.calls.workers import Pending, Workers
 from hodor.config.settings import Settings
 from hodor.config.sql_rules import rules_of
@@ -23,6 +25,7 @@ from hodor.observe.analysis import Analysis
 from hodor.observe.catalog import Catalog
 from hodor.observe.clock import Clock
 from hodor.observe.context import Context
+from hodor.observe.memory import RunMemory
 from hodor.state.codec import read_analysed
 from hodor.state.history import History
 
@@ -63,9 +66,14 @@ class Startup:
         self.store_worker = Workers(
             "store", 1, timeout, release, clock=clock, abandon=None, around=setup.store_call
         )
-        self._probe_workers = Workers(
-            "probe", settings.metadata_threads, timeout, release, clock=clock, abandon=setup.abandon_thread
+        self.meter = Meter(clock)
+        workers = partial(
+            Workers, timeout_seconds=timeout, on_exit=release, clock=clock, abandon=setup.abandon_thread
         )
+        self._probe_workers = workers("probe", settings.metadata_threads, around=self.meter.timed)
+        # Not one of the probe's, which may all be waiting for it.
+        self._base_worker = workers("base", 1)
+        self._prefetches = False
         self._opened: list[Store] = []
         self._loading = self.store_worker.submit(self._load)
         self._looking: Pending[tuple[Environment, Graph, Catalog]] | None = None
@@ -77,7 +85,7 @@ class Startup:
     def begin_reading(self, *, prefetch: bool) -> None:
         """Call once nothing that dbt does before its first node can write any more."""
         if self._looking is None and self._setup.probe:
-            probe = self._setup.probe
+            probe, self._prefetches = self._setup.probe, prefetch
             self._looking = self._probe_workers.submit(lambda: self._look(probe, prefetch))
 
     def history(self) -> History:
@@ -106,6 +114,10 @@ class Startup:
         environment, graph, catalog = _or_again(
             self._probe_workers, self._looking, lambda: self._look(probe, prefetch=False)
         )
+        if isinstance(probe, SupportsMemory):
+            memory = RunMemory(graph, self.history(), settings, setup.scope.target)
+            catalog = Catalog(probe.with_memory(memory), self._probe_workers, self._on_error, memory)
+            catalog.prefetch(graph.upcoming() if self._prefetches else ())
         context = Context(
             warehouse=setup.warehouse,
             workers=self._probe_workers,
@@ -126,11 +138,14 @@ class Startup:
 
     def stop_reading(self) -> None:
         self._probe_workers.close(0)
+        self._base_worker.close(0)
 
     def close(self) -> None:
         for store in self._opened:
             self.store_worker.submit(store.close).wait(1)
-        stopped = [workers.close(1) for workers in (self._probe_workers, self.store_worker)]
+        stopped = [
+            workers.close(1) for workers in (self._probe_workers, self._base_worker, self.store_worker)
+        ]
         if not all(stopped):
             self._setup.interrupt_queries()
             self._probe_workers.close(2)
@@ -145,7 +160,8 @@ class Startup:
         environment = probe.environment()
         graph = self._setup.make_graph(Names(self.rules, environment))
         catalog = Catalog(probe, self._probe_workers, self._on_error)
-        if prefetch:
+        # A probe that has memos must wait for them.
+        if prefetch and not isinstance(probe, SupportsMemory):
             catalog.prefetch(graph.upcoming())
         return environment, graph, catalog
 
@@ -170,7 +186,7 @@ class Startup:
         }
         for name, load in sources.items():
             # A thread of its own, so that a silent store cannot hold up this run's records.
-            worker = self.store_worker if load is not from_base_store else self._probe_workers
+            worker = self.store_worker if load is not from_base_store else self._base_worker
             try:
                 records += worker.call(load, "records")
             except Exception as error:

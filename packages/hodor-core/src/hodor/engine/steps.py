@@ -13,6 +13,7 @@ from hodor.engine.startup import Setup
 from hodor.engine.tracing import Tracer
 from hodor.model.causes import Cause, Reason, Why
 from hodor.model.decision import Decision, Outcome
+from hodor.model.ledger import Ledger
 from hodor.model.node import Node
 from hodor.model.notes import Verdict
 from hodor.observe.context import Context
@@ -81,3 +82,9 @@ class Steps:
             self.shadow.after_build(decision, outcome, after) if self.shadow and outcome.succeeded else ""
         )
         return self._records.full(decision, outcome, context, self._tracer, after, verdict), verdict
+
+    def closing_record(self) -> Record | None:
+        ledger, memory = self.context.history.ledger, self.context.catalog.memory
+        memos = memory.to_hand_on() if memory else ledger.memos
+        turns = self.shadow.turns_to_hand_on() if self.shadow else ledger.turns
+        return self._records.closing(Ledger(memos, turns), self.context)

@@ -47,6 +47,8 @@ class Tally:
         counts, lines = Counter(self._events), []
         if checked := counts["agrees"] + counts["differs"]:
             lines.append(f"{checked} reuse decision{'s' * (checked != 1)} checked, {counts['differs']} wrong")
+        if waiting := counts["awaits its turn"]:
+            lines.append(f"{waiting} costly check{'s' * (waiting != 1)} left for later runs")
         if held := {
             reason.value: counts[reason.value] for reason in sorted(HELD_BACK) if counts[reason.value]
         }:

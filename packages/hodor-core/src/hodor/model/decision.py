@@ -29,7 +29,9 @@ class Decision(Frozen, frozen=True):
     not_cloned: str = ""
     pre_cloned_from: str = ""
     content_before: str | None = None
-    """What a shadow build is checked against."""
+    """A digest that a shadow build is checked against."""
+    awaits_check: bool = False
+    """There is no time for that in this run."""
 
     @property
     def reason(self) -> Reason:

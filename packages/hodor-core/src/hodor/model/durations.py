@@ -14,3 +14,7 @@ def format_duration(seconds: float) -> str:
         if count or terms:
             terms.append(f"{count}{unit}" if count else "")
     return "".join(terms[:2]) or "0s"
+
+
+def format_balance(seconds: float) -> str:
+    return "-" * (seconds < 0) + format_duration(abs(seconds))

@@ -9,6 +9,9 @@ from hodor.api.values import Relation
 from hodor.model.frozen import Frozen
 from hodor.model.query import Query, Statement
 
+BY_A_HOOK = " (read by a hook)"
+"""After the name of such an input of a view, to keep it apart from the view's own."""
+
 
 class Step(NamedTuple):
     """A statement, with every relation that its names may mean."""

@@ -130,6 +130,8 @@ class LoadedAt(NamedTuple):
     """What `source()` gives, which may be a table function."""
     query: Callable[[], str]
     """Gives SQL whose one row is the version, if it starts with a value."""
+    is_trusted: bool = False
+    """The user wants it in place of a scan."""
 
 
 class Graph(Protocol):
@@ -149,6 +151,9 @@ class Graph(Protocol):
 
     def readers(self, unique_id: str) -> Iterable[str]:
         """The models, snapshots and data tests that may read a node, looking through ephemerals."""
+
+    def below(self, unique_ids: Iterable[str]) -> Mapping[str, bool]:
+        """Those that are in the project, with all their descendants, and whether each holds or tests rows."""
 
     def preview(self, unique_id: str, *, table_exists: bool | None = None) -> Node | None:
         """A node as it would render now, or None if rendering it would run a statement.

@@ -29,6 +29,8 @@ class Notes(Struct, frozen=True, omit_defaults=True):
     """Those inputs' versions as their builds recorded them, where `upstreams` holds more."""
     seconds: float = 0
     """How long the build took; for a reuse or a clone, how long the build that it spared had taken."""
+    looked: float = 0
+    """Seconds that the probe has spent since the run's previous record, on whichever node's behalf."""
     due_ms: int | None = None
     """When the lag that holds the node back runs out."""
     cloned_from: str = ""

@@ -74,6 +74,8 @@ class Output(Frozen, frozen=True):
     view_columns: str = ""
     write_mark: str = ""
     indexes: str = ""
+    by_content: bool = False
+    """A trace does not keep this."""
 
     @property
     def all_annotations(self) -> tuple[str, str, str]:

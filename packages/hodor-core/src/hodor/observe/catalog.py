@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from hodor.api.protocols import Busy, BusyError, Probe, SupportsFiles, SupportsFunctions
@@ -12,16 +12,19 @@ from hodor.api.values import Function, Relation, RelationState, Unknown, View
 from hodor.calls.errors import describe
 from hodor.calls.lookup import Lookup
 from hodor.calls.workers import NoAnswer, Pending, Workers
+from hodor.observe.memory import RunMemory
 
 V = TypeVar("V")
 _NAMES_PER_CALL = 1000
 
 
 class Catalog:
-    def __init__(self, probe: Probe, workers: Workers, on_error: Callable[[str], None]) -> None:
-        self.probe, self._workers, self._on_error = probe, workers, on_error
+    def __init__(
+        self, probe: Probe, workers: Workers, on_error: Callable[[str], None], memory: RunMemory | None = None
+    ) -> None:
+        self.probe, self._workers, self._on_error, self.memory = probe, workers, on_error, memory
         self._relations = Lookup(
-            "relations", probe.inspect, max(1, probe.batch_size), workers, self._unknown_relation
+            "relations", self._inspect, max(1, probe.batch_size), workers, self._unknown_relation
         )
         self.knows_functions = isinstance(probe, SupportsFunctions)
         self._functions: Lookup[str, Function | None] = Lookup(
@@ -76,7 +79,12 @@ class Catalog:
                     del self._queries[key]
             raise
 
+    def is_passed_over(self, relation: Relation) -> bool:
+        return self.memory is not None and relation in self.memory.passed_over
+
     def built(self, relation: Relation) -> None:
+        if self.memory:
+            self.memory.built.add(relation)
         self._relations.forget([relation])
         self.last_write = time.monotonic()
 
@@ -89,6 +97,14 @@ class Catalog:
             self._functions.forget()
             self._files.forget()
         self.last_write = time.monotonic()
+
+    def _inspect(self, relations: Sequence[Relation]) -> Mapping[Relation, RelationState]:
+        states, memory = dict(self.probe.inspect(relations)), self.memory
+        for relation, state in states.items():
+            # Or the tables behind it would be scanned.
+            if memory and isinstance(state, View) and memory.is_trusted(relation):
+                states[relation] = Unknown(memory.why_not_scan(relation, 0), state.columns)
+        return states
 
     def _unknown_relation(self, error: Exception | None) -> RelationState:
         self._failed(error)

@@ -5,12 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from hodor.api.values import Relation, View
-from hodor.model.effects import Effects, Product, Step
+from hodor.model.effects import BY_A_HOOK, Effects, Product, Step
 from hodor.model.query import Query, Statement
 from hodor.observe.context import Context
-
-BY_A_HOOK = " (read by a hook)"
-"""After the name of such an input of a view, to keep it apart from the view's own."""
 
 
 def effects_of(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from hodor.api.protocols import Busy
@@ -216,7 +217,7 @@ class Inputs:
         context, name, reach = self._context, str(relation), Reach()
         if not isinstance(state, Table):
             why = getattr(state, "why", "the probe gave no answer for it")
-            reach.busy = isinstance(state, Busy)
+            reach.busy = isinstance(state, Busy) or context.catalog.is_passed_over(relation)
             loaded = None if reach.busy else self._loaded_at.of_relation(relation)
             reach.add_external(name, loaded or Input("data", None, why_unknown=why))
             return reach
@@ -305,9 +306,9 @@ def name_of(definition: _Definition) -> str:
 def built_identity(trace: Trace, like: Table) -> str:
     """The identity of the table that a build left, in a warehouse whose versions are `like` that one's."""
     assert trace.notes.relation is not None
-    left = Table(version=trace.output.version or "", by_content=like.by_content)
+    left = replace(like, version=trace.output.version or "")
     return trace.keys.origin or table_identity(trace.notes.relation, left)
 
 
 def table_identity(relation: Relation, table: Table) -> str:
-    return table.version if table.by_content else f"{relation}@{table.version}"
+    return table.version if table.by_content or table.unread else f"{relation}@{table.version}"

@@ -11,7 +11,15 @@ from hodor.model.observation import Output
 def output_of(state: RelationState) -> Output:
     if isinstance(state, Table):
         return Output(
-            True, state.version, "", state.annotations, state.grants, "", state.write_mark, state.indexes
+            True,
+            state.version,
+            "",
+            state.annotations,
+            state.grants,
+            "",
+            state.write_mark,
+            state.indexes,
+            state.by_content,
         )
     if isinstance(state, View):
         version = text_digest(state.definition)

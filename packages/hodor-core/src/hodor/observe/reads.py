@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from hodor.api.values import Relation
 from hodor.model.causes import Cause, Why
-from hodor.model.effects import Effects
+from hodor.model.effects import BY_A_HOOK, Effects
 from hodor.model.hashing import digest
 from hodor.model.node import Node
 from hodor.model.observation import Caveats, Columns, Input
 from hodor.model.query import RUN_MARKER, Query, Volatile
 from hodor.observe.context import Context
-from hodor.observe.effects import BY_A_HOOK
 from hodor.observe.inputs import Inputs, Resolved, name_of
 from hodor.observe.reach import Reach
 from hodor.observe.stamps import Stamps
@@ -86,7 +85,7 @@ class Reads:
         for parent in node.parents:
             if parent.relation not in read and parent.relation != node.relation:
                 declared = inputs.of_relation(parent.relation)
-                if declared.is_known:
+                if declared.is_known or declared.busy:
                     declared.volatile = set()
                     reach.absorb(declared)
                 else:

@@ -16,6 +16,7 @@ from msgspec import Struct, field, structs
 from hodor.api.values import Record
 from hodor.model.around import Around
 from hodor.model.causes import A_HOOK, OWN_SQL, Why
+from hodor.model.ledger import Ledger
 from hodor.model.notes import Notes
 from hodor.model.observation import Analyses, Code, Columns, Generation, Input, Output, columns_read
 from hodor.model.query import Query, Statement
@@ -24,6 +25,8 @@ from hodor.model.trace import BEHIND, Keys, Past, TestResult, Trace
 _FORMAT = "1."
 AMEND = "amend"
 """The action of a record that repeats a build's with more in its trace."""
+LEDGER = "ledger"
+"""The action, key and id of a record that is no node's, and holds a `Ledger`."""
 
 
 class _Evidence(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -75,6 +78,11 @@ class _WithEvidence(_WithNotes):
     evidence: _Evidence
 
 
+class _WithLedger(_WithNotes):
+    ledger: Ledger
+
+
+_with_ledger = msgspec.json.Decoder(_WithLedger).decode
 _with_notes = msgspec.json.Decoder(_WithNotes).decode
 _with_evidence = msgspec.json.Decoder(_WithEvidence).decode
 _upstreams = msgspec.json.Decoder(dict[str, str | None]).decode
@@ -142,6 +150,23 @@ def amended(record: Record, trace: Trace, around: Around, record_id: str) -> Rec
     )
 
 
+def ledger_columns(notes: Notes, ledger: Ledger) -> dict[str, Any]:
+    return {"sql_facts": _json(_WithLedger(notes, ledger)), "hash_version": _FORMAT}
+
+
+def read_ledger(record: Record | None) -> Ledger:
+    """An empty one costs builds, and nothing else."""
+    try:
+        is_usable = record and record.hash_version == _FORMAT
+        return _with_ledger(record.sql_facts or "").ledger if record and is_usable else Ledger()
+    except _UNREADABLE:
+        return Ledger()
+
+
+def is_current(record: Record, analyser: str) -> bool:
+    return record.hash_version == _FORMAT + analyser
+
+
 def may_be_held(record: Record) -> bool:
     """Cheaper than reading the trace."""
     return '"held_by"' in (record.sql_facts or "")
@@ -194,7 +219,7 @@ def read_trace(record: Record, analyser: str) -> Trace | None:
         config_digests=it.config,
         test_result=test_result,
         is_clone=it.cloned or record.action == "clone",
-        is_current=record.hash_version == _FORMAT + analyser,
+        is_current=is_current(record, analyser),
     )
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 
 from hodor.api.values import Record, Relation
+from hodor.model.ledger import Ledger
 from hodor.model.trace import Trace
-from hodor.state.codec import read_trace, read_upstreams
+from hodor.state.codec import LEDGER, is_current, read_ledger, read_trace, read_upstreams
 
 # Records stay as text, which is several times smaller; only the neighbourhood being decided is parsed.
 _PARSED_RECORDS_KEPT = 512
@@ -24,6 +25,8 @@ class History:
         self, records: Iterable[Record], analyser: str, load_others: Callable[[], Iterable[Record]]
     ) -> None:
         self._own = {record.node_key: record for record in records}
+        self.ledger = read_ledger(self._own.pop(LEDGER, None))
+        self.is_current = partial(is_current, analyser=analyser)
         self.order = list(self._own)
         """The key of each record, and again whenever another is added."""
         self._read = lru_cache(_PARSED_RECORDS_KEPT)(lambda record: read_trace(record, analyser))
@@ -31,6 +34,7 @@ class History:
         self._lock = threading.Lock()
         self._by_id: dict[str, list[Record]] | None = None
         self._others_by_key: dict[str, list[Record]] = {}
+        self._other_ledgers: list[Record] = []
 
     def record(self, key: str) -> Record | None:
         return self._own.get(key)
@@ -76,11 +80,19 @@ class History:
     def other_records(self) -> Iterator[Record]:
         return chain.from_iterable(self._others().values())
 
+    def ledgers_elsewhere(self) -> dict[str, Ledger]:
+        """By target."""
+        self._others()
+        return {record.target_name: read_ledger(record) for record in self._other_ledgers}
+
     def _others(self) -> dict[str, list[Record]]:
         with self._lock:
             if self._by_id is None:
                 by_id: dict[str, list[Record]] = {}
                 for record in self._load_others():
+                    if record.node_key == LEDGER:
+                        self._other_ledgers.append(record)
+                        continue
                     self._others_by_key.setdefault(record.node_key, []).append(record)
                     by_id.setdefault(record.unique_id, []).append(record)
                 self._by_id = by_id

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from hodor import Environment, Function, Relation, RelationState, Warehouse
+from hodor import Environment, Function, Memory, Relation, RelationState, Warehouse
 from hodor_postgres.probe.clone import copy_table, refill_table
 from hodor_postgres.probe.environment import read_environment
 from hodor_postgres.probe.functions import read_functions
@@ -22,15 +22,18 @@ class PostgresProbe:
     # waits for a large table that it does not read.
     batch_size = 1
 
-    def __init__(self, warehouse: Warehouse) -> None:
-        self._warehouse = warehouse
+    def __init__(self, warehouse: Warehouse, memory: Memory | None = None) -> None:
+        self._warehouse, self._memory = warehouse, memory
         self._reader = Reader(warehouse)
+
+    def with_memory(self, memory: Memory) -> PostgresProbe:
+        return PostgresProbe(self._warehouse, memory)
 
     def environment(self) -> Environment:
         return read_environment(self._warehouse)
 
     def inspect(self, relations: Sequence[Relation]) -> Mapping[Relation, RelationState]:
-        return {relation: read_state(self._reader, relation) for relation in relations}
+        return {relation: read_state(self._reader, relation, self._memory) for relation in relations}
 
     def functions(self, names: Sequence[str]) -> Mapping[str, Function]:
         reader, search_path = self._reader, self.environment().search_path

@@ -5,16 +5,17 @@ from __future__ import annotations
 import uuid
 
 from hodor import HodorError, Relation
-from hodor_postgres.probe import content
-from hodor_postgres.probe.courtesy import UNTIL_IN_THE_WAY
+from hodor_postgres.probe import content, marks
+from hodor_postgres.probe.catalog import look_up, require_table
+from hodor_postgres.probe.courtesy import until_in_the_way
 from hodor_postgres.probe.reader import Reader, literal
-from hodor_postgres.probe.relations import look_up, require_table
 
 _KINDS = {"r": "table", "p": "table", "v": "view", "m": "materialized view"}
+_COPIED = "hodor.copied"
 
 
 def copy_table(reader: Reader, source: Relation, target: Relation, version: str) -> None:
-    """The copy itself is checked, so it does not matter when a write to the source arrives."""
+    """The check sees the rows that are copied, so it does not matter when a write to the source arrives."""
     if source[1:] == target[1:]:
         raise HodorError(f"{source} cannot be cloned onto itself")
     require_table(reader, source)
@@ -26,7 +27,7 @@ def copy_table(reader: Reader, source: Relation, target: Relation, version: str)
     copy = reader.quote(target.schema, f"hodor_clone_{uuid.uuid4().hex[:12]}")
     place = reader.quote(target.schema, target.name)
     # No indexes or constraints: the node's config and hooks add them to a clone as they do to a build.
-    table = f"table {copy} as select * from {original} t where {UNTIL_IN_THE_WAY}"
+    table = f"table {copy} as {_rows(original, version)}"
     block = f"""
         begin
             if (select relpersistence = 'u' from pg_class where oid = {literal(original)}::regclass) then
@@ -34,7 +35,7 @@ def copy_table(reader: Reader, source: Relation, target: Relation, version: str)
             else
                 create {table};
             end if;
-            {_check(copy, source, version)}
+            {_check(copy, original, source, version)}
             {f"drop {_KINDS[occupant.kind]} if exists {place} cascade;" if occupant.kind else ""}
             alter table {copy} rename to {reader.quote(target.name)};
         end"""
@@ -56,15 +57,31 @@ def refill_table(reader: Reader, source: Relation, target: Relation, version: st
                 raise exception using message = {literal(f"{target} shares its rows with another table")};
             end if;
             truncate {place};
-            insert into {place} overriding system value select * from {original} t where {UNTIL_IN_THE_WAY};
-            {_check(place, source, version)}
+            insert into {place} overriding system value {_rows(original, version)};
+            {_check(place, original, source, version)}
         end"""
     _run(reader, block)
 
 
-def _check(copy: str, source: Relation, version: str) -> str:
+def _rows(original: str, version: str) -> str:
+    """A mark belongs to the source, so it is taken in the same statement, and left in a setting."""
+    rows = f"select * from {original} t where {until_in_the_way()}"
+    if not version.startswith(marks.PREFIX):
+        return rows
+    return (
+        f"{rows} and (select set_config('{_COPIED}', ({marks.version(original)}), true)) = {literal(version)}"
+    )
+
+
+def _check(copy: str, original: str, source: Relation, version: str) -> str:
+    differs = f"(select {content.version(copy)} from ({content.scan(copy)}) as scan) <> {literal(version)}"
+    if version.startswith(marks.PREFIX):
+        differs = (
+            f"current_setting('{_COPIED}', true) is distinct from {literal(version)}"
+            f" or ({content.shape(copy)}) <> ({content.shape(original)})"
+        )
     return f"""
-        if (select {content.version(copy)} from ({content.scan(copy)}) as scan) <> {literal(version)} then
+        if {differs} then
             raise exception using message = {literal(f"{source} has changed since it was recorded")};
         end if;"""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hodor_postgres.probe.courtesy import UNTIL_IN_THE_WAY
+from hodor_postgres.probe.courtesy import until_in_the_way
 from hodor_postgres.probe.reader import literal
 
 COLUMN_TYPE = """format_type(a.atttypid, a.atttypmod) || coalesce((
@@ -10,6 +10,9 @@ COLUMN_TYPE = """format_type(a.atttypid, a.atttypmod) || coalesce((
     where pg_collation.oid = a.attcollation and t.oid = a.atttypid and a.attcollation <> t.typcollation
 ), '')"""
 IS_COLUMN = "a.attnum > 0 and not a.attisdropped"
+# An xid has no cast to a number, and its text costs three times as much as its age.
+HEADER = "hashint8extended((age(t.xmin)::int8 - (select age('3'::xid))) & 4294967295, t.tableoid::int8)"
+"""A hash of who wrote a row of `t`, and where."""
 
 
 def hashed(text: str) -> str:
@@ -17,46 +20,56 @@ def hashed(text: str) -> str:
 
 
 def scan(table: str, *, columns: str = "t.*") -> str:
-    """One row: `content`, from which row order is gone, and `writers`, a digest of who wrote the rows.
+    """One row: `content`, from which row order is gone, `writers`, a digest of who wrote the rows, and
+    what `marks.scan` gives.
 
     A row's text tells apart all that a query can: null from '', 1.0 from 1.00, 0 from -0.
     """
     return f"""
-        select coalesce(sum(writer), 0) as writers,
+        select coalesce(sum(writer), 0) as writers, count(*) as size, coalesce(sum(header), 0) as headers,
             concat_ws(':', count(*), sum(hash::bit(64)::bigint), sum((hash << 64)::bit(64)::bigint)) content
         from (
             select ('x' || {hashed(f"row({columns})::text")})::bit(128) as hash,
-                hashint8extended(t.xmin::text::bigint, t.tableoid::bigint) as writer
-            from {table} t where {UNTIL_IN_THE_WAY} offset 0
+                hashint8extended(t.xmin::text::bigint, t.tableoid::bigint) as writer, {HEADER} as header
+            from {table} t where {until_in_the_way()} offset 0
         ) as hashes"""
 
 
 def version(table: str, *, column_filter: str = "true") -> str:
-    """An expression over the row of `scan`.
+    """An expression over the row of `scan`."""
+    return f"left({hashed(f'content || ({shape(table, column_filter)})')}, 32)"
 
-    Enum labels and the fields of composite types are part of it, since a row's text does not show their
-    order and names.
-    """
-    shape = f"""
-        with recursive own as (
-            select a.attnum, a.attname, a.atttypid, {COLUMN_TYPE} as type from pg_attribute a
-            where a.attrelid = {literal(table)}::regclass and {IS_COLUMN} and {column_filter}
-        ), used (type) as (
-            select atttypid from own
-            union
-            select part from used join pg_type t on t.oid = used.type and t.oid >= 16384, lateral (
-                select t.typelem union all select t.typbasetype
-                union all select rngsubtype from pg_range where rngtypid = t.oid
-                union all select atttypid from pg_attribute where attrelid = t.typrelid and attnum > 0
-            ) as parts (part)
-        )
-        select array(select row(attname, type) from own order by attnum)::text || array(
+
+def shape(table: str, column_filter: str = "true") -> str:
+    """A query for the columns. A row's text does not show enums' order, nor composite types' field names."""
+    return f"""
+        select array(
+            select row(a.attname, {COLUMN_TYPE}) from {_columns(table, column_filter)} order by a.attnum
+        )::text || array(
             select row(
                 t.oid::regtype, format_type(t.typbasetype, t.typtypmod),
                 array(select enumlabel from pg_enum where enumtypid = t.oid order by enumsortorder),
                 array(select row(a.attname, format_type(a.atttypid, a.atttypmod)) from pg_attribute a
                     where a.attrelid = t.typrelid and {IS_COLUMN} order by a.attnum)
             )::text collate "C"
-            from used join pg_type t on t.oid = used.type and t.oid >= 16384 order by 1
+            from ({types_used(table, column_filter)}) as used
+            join pg_type t on t.oid = used.type and t.oid >= 16384 order by 1
         )::text"""
-    return f"left({hashed(f'content || ({shape})')}, 32)"
+
+
+def types_used(table: str, column_filter: str = "true") -> str:
+    """A query for each `type` of a column, or of a part of one."""
+    return f"""
+        with recursive used (type) as (
+            select a.atttypid from {_columns(table, column_filter)}
+            union
+            select part from used join pg_type t on t.oid = used.type and t.oid >= 16384, lateral (
+                select t.typelem union all select t.typbasetype
+                union all select rngsubtype from pg_range where rngtypid = t.oid
+                union all select atttypid from pg_attribute where attrelid = t.typrelid and attnum > 0
+            ) as parts (part)
+        ) select type from used"""
+
+
+def _columns(table: str, column_filter: str) -> str:
+    return f"pg_attribute a where a.attrelid = {literal(table)}::regclass and {IS_COLUMN} and {column_filter}"

@@ -16,15 +16,20 @@ _LOOK_SECONDS = 0.4
 _ELAPSED = "date_part('epoch', clock_timestamp() - statement_timestamp())"
 
 SETTINGS = {"hodor.next_look": str(_LOOK_SECONDS), "client_min_messages": "notice"}
-"""What `UNTIL_IN_THE_WAY` needs."""
+"""What `until_in_the_way` needs."""
 
-# The statement looks for itself, since there may be no second connection to watch it from.
-# Reading the clock on every row would add a fifth to a scan.
-# The subquery names `t` and calls its function in a select list, or Postgres would keep its first answer.
-# An empty text search sends a notice, and a server that cannot deliver one ends the statement: so that
-# happens even where there is no `client_connection_check_interval`.
-UNTIL_IN_THE_WAY = f"""case
-    when random() > 0.25 or {_ELAPSED} < current_setting('hodor.next_look')::float8 then true
+
+def until_in_the_way(share: float = 0.25) -> str:
+    """A condition on the rows of a table called `t`. It is true, or raises an error that quotes `GAVE_WAY`.
+
+    Only a `share` of the rows read the clock, which costs more than a row's header does.
+    """
+    # The statement looks for itself, since there may be no second connection to watch it from.
+    # The subquery names `t` and calls its function in a select list, or Postgres would keep its first answer.
+    # An empty text search sends a notice, and a server that cannot deliver one ends the statement: so that
+    # happens even where there is no `client_connection_check_interval`.
+    return f"""case
+    when random() > {share} or {_ELAPSED} < current_setting('hodor.next_look')::float8 then true
     else (
         select case when count(*) = 0 then '0' when bool_and(current_setting('application_name') = (
             select application_name from pg_stat_get_activity((lock).pid)
@@ -33,7 +38,6 @@ UNTIL_IN_THE_WAY = f"""case
         from (select pg_lock_status() as lock where t.tableoid is not null) as locks
         where case when not (lock).granted then pg_backend_pid() = any(pg_blocking_pids((lock).pid)) end
     ) end"""
-"""A condition on the rows of a table called `t`. It is true, or raises an error that quotes `GAVE_WAY`."""
 
 
 @contextmanager

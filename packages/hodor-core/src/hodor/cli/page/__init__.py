@@ -16,7 +16,7 @@ from hodor.cli.entries import Entry, name_of
 from hodor.cli.page.chart import chart
 from hodor.cli.summary import Summary
 from hodor.cli.terminal import counted, printable, share, when
-from hodor.model.durations import format_duration
+from hodor.model.durations import format_balance, format_duration
 
 _LABELS = {
     "reuse": "reused",
@@ -31,7 +31,12 @@ _LABELS = {
 
 def render(scope: Scope, summary: Summary, last_run: Sequence[Entry], now_ms: int) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_plain)
-    environment.filters |= {"duration": format_duration, "when": when, "name": name_of}
+    environment.filters |= {
+        "duration": format_duration,
+        "balance": format_balance,
+        "when": when,
+        "name": name_of,
+    }
     environment.globals |= {"share": share, "counted": counted}
     style, script = _asset("page.css"), _asset("layout.js") + _asset("graph.js")
     nodes = _graph(last_run, {one.unique_id for one in summary.stale})

@@ -160,6 +160,8 @@ class Session:
     def _close(self, seconds: float | None = None) -> None:
         if not self._closed:
             self._closed = True
+            if self._builds:
+                self._run.hand_on()
             self._run.flush(seconds)
             self._run.close()
 

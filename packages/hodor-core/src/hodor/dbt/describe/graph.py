@@ -19,7 +19,7 @@ from hodor.dbt.describe.macros import Macros
 from hodor.dbt.describe.nodes import Nodes
 from hodor.dbt.describe.relations import Relations
 from hodor.dbt.describe.run_values import RunValues
-from hodor.dbt.describe.state_config import StateConfigs
+from hodor.dbt.describe.state_config import StateConfigs, trusts_loaded_at
 from hodor.dbt.render.dry import WouldQuery, dry, is_loaded_by_plugin, pretending
 from hodor.dbt.render.previews import Previews
 from hodor.model.around import RUN_HOOKS
@@ -54,6 +54,7 @@ class ManifestGraph:
             task, self.relations, run_values, names.environment.default_strategy, self.macros, states
         )
         self._hooks = HookCode(task.config, task.manifest, self.macros)
+        self._warn = warn
         self._is_error = cache(is_error)
         self.previews = Previews(task.config, task.manifest, task.compiler.selected_node_ids)
         self._depths: Mapping[str, int] = getattr(task.job_queue, "_scores", {})
@@ -89,6 +90,15 @@ class ManifestGraph:
                     if self._manifest.nodes[child].is_ephemeral_model:
                         waiting.append(child)
         return {child for child in found if not self._manifest.nodes[child].is_ephemeral_model}
+
+    def below(self, unique_ids: Iterable[str]) -> Mapping[str, bool]:
+        nodes, found = self._manifest.nodes, {}
+        waiting = [name for name in unique_ids if name in nodes or name in self._manifest.sources]
+        while waiting:
+            if (name := waiting.pop()) not in found:
+                found[name] = name in nodes and nodes[name].config.materialized not in ("view", "ephemeral")
+                waiting += self._children.get(name, ())
+        return found
 
     def preview(self, unique_id: str, *, table_exists: bool | None = None) -> Node | None:
         node = self._manifest.nodes[unique_id]
@@ -168,20 +178,28 @@ class ManifestGraph:
 
     @cached_property
     def _loaded_at(self) -> dict[Relation, LoadedAt]:
+        trusted = {
+            key for key, source in self._manifest.sources.items() if trusts_loaded_at(source, self._warn)
+        }
         sources = [s for s in self._manifest.sources.values() if s.loaded_at_query or s.loaded_at_field]
-        found = (
-            LoadedAt(self.relations.of(s), s.relation_name, partial(self._loaded_at_sql, s)) for s in sources
-        )
-        return {source.relation: source for source in found}
+        found: dict[Relation, LoadedAt] = {}
+        for source in sources:
+            relation, is_trusted = self.relations.of(source), source.unique_id in trusted
+            query = partial(self._loaded_at_sql, source, is_trusted)
+            if is_trusted or not (relation in found and found[relation].is_trusted):
+                found[relation] = LoadedAt(relation, source.relation_name, query, is_trusted)
+        return found
 
     def _as_if(self, node: Any, table_exists: bool) -> AbstractContextManager[None]:
         table = self._adapter.Relation.create_from(self._config, node).incorporate(type="table")
         return pretending(table, exists=table_exists)
 
-    def _loaded_at_sql(self, source: Any) -> str:
+    def _loaded_at_sql(self, source: Any, is_trusted: bool) -> str:
         if not source.loaded_at_query:
-            # The count shows rows that were deleted or came late. freshness.filter would hide some.
-            return f"select max({source.loaded_at_field}), count(*) from {source.relation_name}"
+            # The count shows rows that were deleted or came late, at the cost of a scan.
+            # freshness.filter would hide some.
+            count = "" if is_trusted else ", count(*)"
+            return f"select max({source.loaded_at_field}){count} from {source.relation_name}"
         try:
             with dry():
                 context = SourceContext(

@@ -15,8 +15,11 @@ from dbt.context.configured import generate_schema_yml_context
 from dbt.context.context_config import RenderedConfig
 from dbt.utils import fqn_search
 
+from hodor.config import parsing
 from hodor.config.policy import POLICY_KEYS, read_policy
 from hodor.model.policy import Policy
+
+_TRUST = "hodor_trust_loaded_at"
 
 
 class StateConfigs:
@@ -70,6 +73,23 @@ class StateConfigs:
                 context = generate_schema_yml_context(self._config, node.package_name)
                 state = BaseRenderer(context).render_data(state)
             yield state
+
+
+def trusts_loaded_at(source: Any, warn: Callable[[str, str], None]) -> bool:
+    """It is in `meta`, since dbt warns of any config that it does not know on a source."""
+    layers = (source.source_meta, source.meta, source.config.meta)
+    meta = {str(key).strip().lower(): value for layer in layers for key, value in (layer or {}).items()}
+    if (value := meta.get(_TRUST)) is None:
+        return False
+    try:
+        is_trusted = parsing.boolean(value)
+        if not is_trusted or source.loaded_at_field or source.loaded_at_query:
+            return is_trusted
+        problem = f"{_TRUST} needs a loaded_at_field or a loaded_at_query."
+    except ValueError as forms:
+        problem = f"{_TRUST} is {parsing.shown(value)}; use {forms}."
+    warn(f"{source.unique_id}: {problem} Looking at the table instead.", problem)
+    return False
 
 
 def _from_project(project: Any, node: Any) -> Iterator[object]:

@@ -1,0 +1,63 @@
+"""What a table's version could spare: the builds that depend on it, and how long they last took."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from hodor.api.values import Record, Relation
+from hodor.model.causes import Reason
+from hodor.model.effects import BY_A_HOOK
+from hodor.model.node import Graph
+from hodor.state.codec import read_notes, read_upstreams
+from hodor.state.history import History
+
+
+class Stakes(NamedTuple):
+    own_seconds: float
+    """Of the node that builds the table."""
+    seconds_behind: float
+    is_needed: bool
+    """A node of this run depends on its rows."""
+    is_complete: bool
+    """Every such node's duration is known."""
+
+
+class Worth:
+    def __init__(self, graph: Graph, history: History) -> None:
+        self._graph, self._history = graph, history
+
+    def of(self, relation: Relation) -> Stakes:
+        graph, readers = self._graph, self._readers.get(str(relation), ())
+        owner, source = graph.owner(relation), graph.source(relation)
+        below = graph.below(filter(None, [owner, source, *readers]))
+        if not below:
+            # Nothing tells who wants it: perhaps a hook, or another target's clone.
+            return Stakes(0, 0, is_needed=True, is_complete=False)
+        at_stake = {name for name, holds_rows in below.items() if holds_rows or name in readers}
+        running = [name for name in at_stake if name in graph.selected]
+        return Stakes(
+            own_seconds=self._seconds(owner or ""),
+            seconds_behind=sum(map(self._seconds, at_stake - {owner})),
+            is_needed=bool(running),
+            is_complete=all(name in self._records for name in running),
+        )
+
+    def _seconds(self, unique_id: str) -> float:
+        record = self._records.get(unique_id)
+        return read_notes(record).seconds if record and record.reason != Reason.UNSUPPORTED else 0
+
+    @cached_property
+    def _records(self) -> dict[str, Record]:
+        oldest_first = sorted(self._history.own_records(), key=lambda record: record.built_at_ms or 0)
+        return {record.unique_id: record for record in oldest_first}
+
+    @cached_property
+    def _readers(self) -> dict[str, set[str]]:
+        """Whether they declare it or not."""
+        readers = defaultdict(set)
+        for unique_id, record in self._records.items():
+            for name in read_upstreams(record):
+                readers[name.removesuffix(BY_A_HOOK)].add(unique_id)
+        return readers

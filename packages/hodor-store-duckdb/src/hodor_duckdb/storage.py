@@ -1,0 +1,150 @@
+"""How a table is stored, as windows of row ids. Two windows with one signature hold the same rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_128
+
+from hodor import Relation, Warehouse
+from hodor_duckdb.blocks import BlockFile
+from hodor_duckdb.catalog import TableEntry
+from hodor_duckdb.column_types import ColumnType
+from hodor_duckdb.fingerprint import header
+from hodor_duckdb.sql import SYSTEM, each, literal, quote
+
+WINDOW_ROWS = 122_880
+"""A whole row group's."""
+# Their segments do not hold all that decides their values.
+_NOT_SIGNED = ("VARIANT", "GEOMETRY")
+
+
+class Group(NamedTuple):
+    """A row group."""
+
+    rows: int
+    """Deleted ones too."""
+    is_on_disk: bool
+    segments: str
+    blocks: list[int]
+
+
+class Layout(NamedTuple):
+    groups: list[Group]
+    live: Mapping[int, tuple[int, int]]
+    """For each window that has rows: how many, and a hash of which, unless they are its first."""
+
+    @property
+    def rows(self) -> int:
+        return sum(count for count, _ in self.live.values())
+
+
+class Window(NamedTuple):
+    number: int
+    rows: int
+    signature: str
+    """Empty if some of its data is not in the file yet."""
+    outlasts_checkpoint: bool
+
+
+def can_be_signed(table: TableEntry) -> bool:
+    is_plain = all(c["category"] != "GENERATED" and c["name"].lower() != "rowid" for c in table.columns)
+    return is_plain and all(_is_all_in_segments(kind) for _, kind in table.types)
+
+
+def layouts(
+    warehouse: Warehouse, counts: Mapping[Relation, int], tables: Mapping[Relation, TableEntry]
+) -> dict[Relation, Layout]:
+    """A table whose layout cannot be read is left out."""
+    listed = each(warehouse.query, {key: _groups_query(tables[key].relation) for key in counts})
+    groups = {
+        key: [Group(*row[1:]) for row in sorted(rows)]
+        for key, rows in listed.items()
+        if not isinstance(rows, Exception)
+    }
+    stored = {key: sum(group.rows for group in found) for key, found in groups.items()}
+    # Deleted rows leave no sign in the segments, and a dropped row group can leave a gap in the row ids.
+    beyond = each(
+        warehouse.query,
+        {
+            key: f"{SYSTEM}count_star() from {quote(*tables[key].relation)} where rowid >= {rows}"
+            for key, rows in stored.items()
+            if rows == counts[key]
+        },
+    )
+    dense = {key for key, rows in beyond.items() if rows == [(0,)]}
+    census = each(warehouse.query, {key: _census_query(tables[key]) for key in groups.keys() - dense})
+    found = {key: Layout(groups[key], _first_rows(stored[key])) for key in dense}
+    return found | {
+        key: Layout(groups[key], _live(rows))
+        for key, rows in census.items()
+        if not isinstance(rows, Exception)
+    }
+
+
+def windows(table: TableEntry, layout: Layout, file: BlockFile) -> list[Window]:
+    """A gap moves rows to later windows only, so each signature covers all row groups up to its end."""
+    chain, groups = xxh3_128(header(table.types).encode()), iter(layout.groups)
+    covered, is_on_disk, outlasts = 0, True, True
+    found: list[Window] = []
+    hashed: set[int] = set()
+    for number, (rows, which) in sorted(layout.live.items()):
+        while covered < (number + 1) * WINDOW_ROWS and (group := next(groups, None)):
+            covered, is_on_disk = covered + group.rows, is_on_disk and group.is_on_disk
+            outlasts &= group.rows == WINDOW_ROWS
+            if is_on_disk:
+                new = sorted(set(group.blocks) - hashed)
+                chain.update("".join([group.segments, *map(file.hash_of, new)]).encode())
+                hashed.update(new)
+        # A checkpoint merges row groups that are not full.
+        outlasts &= is_on_disk and rows == WINDOW_ROWS and number == len(found)
+        signature = xxh3_128(f"{chain.hexdigest()} {number} {rows} {which}".encode()).hexdigest()[:24]
+        found.append(Window(number, rows, signature * is_on_disk, outlasts))
+    return found
+
+
+def state_query(table: TableEntry) -> str:
+    """A query for a text that any write of this process changes."""
+    groups = f"select {SYSTEM}list(g order by g)::varchar from (select {_groups_query(table.relation)}) as g"
+    census = f"select {SYSTEM}list(c order by c)::varchar from (select {_census_query(table)}) as c"
+    return f"select {SYSTEM}sha256({SYSTEM}concat(({groups}), ({census})))"
+
+
+def _groups_query(relation: Relation) -> str:
+    # A segment without a block holds one value, which is in its statistics.
+    segment = (
+        "(column_path, segment_id, segment_type, count, compression, has_updates, block_id, block_offset,"
+        " additional_block_ids, case when block_id < 0 then stats::varchar end)"
+    )
+    blocks = f"{SYSTEM}flatten({SYSTEM}list([block_id] || additional_block_ids) filter (block_id >= 0))"
+    return (
+        f"row_group_id, {SYSTEM}sum(count) filter (column_path = '[0, 0]'),"
+        f" {SYSTEM}bool_and(persistent and not has_updates),"
+        f" {SYSTEM}sha256({SYSTEM}list({segment} order by column_path, segment_id)::varchar),"
+        f" coalesce({SYSTEM}list_sort({blocks}), [])"
+        f" from {SYSTEM}pragma_storage_info({literal(quote(*relation))}) group by row_group_id"
+    )
+
+
+def _census_query(table: TableEntry) -> str:
+    return (
+        f"rowid // {WINDOW_ROWS} as number, {SYSTEM}count_star(), {SYSTEM}max(rowid),"
+        f" {SYSTEM}sum({SYSTEM}hash(rowid)) from {quote(*table.relation)} group by number"
+    )
+
+
+def _live(rows: list[tuple[Any, ...]]) -> dict[int, tuple[int, int]]:
+    return {
+        number: (count, 0 if last == number * WINDOW_ROWS + count - 1 else which)
+        for number, count, last, which in rows
+    }
+
+
+def _first_rows(count: int) -> dict[int, tuple[int, int]]:
+    starts = range(0, count, WINDOW_ROWS)
+    return {start // WINDOW_ROWS: (min(WINDOW_ROWS, count - start), 0) for start in starts}
+
+
+def _is_all_in_segments(kind: ColumnType) -> bool:
+    return kind.id not in _NOT_SIGNED and all(_is_all_in_segments(member) for _, member in kind.members)

@@ -1,0 +1,169 @@
+"""Tables' versions, reading only the windows of rows that were written, and of those only what is worth it.
+
+A content version is a sum over rows, so it can be added up from the sums of windows that earlier runs read.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from hodor import Memory, Relation, Warehouse
+from hodor_duckdb import blocks, fingerprint, scans, storage
+from hodor_duckdb.catalog import TableEntry
+from hodor_duckdb.scans import Version
+from hodor_duckdb.sql import SYSTEM, each, quote, token
+from hodor_duckdb.storage import WINDOW_ROWS, Layout, Window
+
+UNREAD = "unread:"
+SMALL_CELLS = 1_000_000
+"""Up to here a table's content costs little more than its layout."""
+# Reading even a tiny table leaves a block of 256 KB in DuckDB's cache.
+_MANY_TABLES = 100
+# CPU time, measured on rows of five columns and 19 stored bytes.
+_SCAN_SECONDS_PER_CELL = 2e-9
+_READ_SECONDS_PER_CELL = 1.5e-8
+_READ_SECONDS_PER_BYTE = 2e-9
+
+
+class _Memo(NamedTuple):
+    rows: int
+    sums: dict[str, int | None]
+    """By signature. None for a window that was left unread."""
+    is_provisional: bool
+    """A checkpoint may yet give other signatures to windows that were read."""
+
+
+class _Plan(NamedTuple):
+    layout: Layout
+    windows: list[Window]
+    sums: dict[str, int | None]
+    to_read: list[int]
+    read_seconds: float
+
+
+class Weighing:
+    def __init__(self, warehouse: Warehouse, memory: Memory) -> None:
+        self._warehouse, self._memory = warehouse, memory
+
+    def versions(
+        self, tables: Mapping[Relation, TableEntry], started: float
+    ) -> dict[Relation, Version | str | Exception]:
+        """A text is the reason why a table was not looked at."""
+        warehouse, memory = self._warehouse, self._memory
+        counted = each(
+            warehouse.query,
+            {key: f"{SYSTEM}count_star() from {quote(*it.relation)}" for key, it in tables.items()},
+        )
+        counts = {key: 0 if isinstance(rows, Exception) else rows[0][0] for key, rows in counted.items()}
+        cells = {key: counts[key] * len(table.columns) for key, table in tables.items()}
+        refusals = {
+            key: why
+            for key in tables
+            if (why := memory.why_not_scan(key, cells[key] * _SCAN_SECONDS_PER_CELL))
+        }
+        wanted = {key: table for key, table in tables.items() if key not in refusals}
+        by_windows = {
+            key: counts[key]
+            for key, table in wanted.items()
+            if (cells[key] > SMALL_CELLS or len(tables) >= _MANY_TABLES) and storage.can_be_signed(table)
+        }
+        plans = self._plans(by_windows, tables) if by_windows else {}
+        found = self._carry_out(plans, tables, started)
+        whole = scans.versions(
+            warehouse, {key: it for key, it in wanted.items() if key not in found}, started
+        )
+        for key, version in whole.items():
+            if isinstance(version, Version) and cells[key] > SMALL_CELLS:
+                whole[key] = version._replace(read_seconds=cells[key] * _READ_SECONDS_PER_CELL)
+        return {**refusals, **found, **whole}
+
+    def _plans(
+        self, counts: Mapping[Relation, int], tables: Mapping[Relation, TableEntry]
+    ) -> dict[Relation, _Plan]:
+        files = blocks.open_files(self._warehouse)
+        in_files = {key: count for key, count in counts.items() if key.database.lower() in files}
+        plans = {}
+        for key, layout in storage.layouts(self._warehouse, in_files, tables).items():
+            with suppress(OSError):
+                plans[key] = self._plan(key, tables[key], layout, files[key.database.lower()])
+        return plans
+
+    def _plan(self, key: Relation, table: TableEntry, layout: Layout, file: blocks.BlockFile) -> _Plan:
+        memory, windows = self._memory, storage.windows(table, layout, file)
+        cells = layout.rows * len(table.columns)
+        is_small = cells <= SMALL_CELLS
+        stored = len({block for group in layout.groups for block in group.blocks}) * file.block_bytes
+        seconds = 0 if is_small else cells * _READ_SECONDS_PER_CELL + stored * _READ_SECONDS_PER_BYTE
+        last = _parsed(next(memory.memos(key)))
+        memo = last if is_small else self._best_memo(key, windows)
+        sums = {it.signature: memo.sums[it.signature] for it in windows if it.signature in memo.sums}
+        new = [it for it in windows if it.signature not in sums]
+        unknown = [it for it in windows if sums.get(it.signature) is None]
+        cost = seconds * sum(it.rows for it in unknown) / max(1, layout.rows)
+        differs = bool(last.rows) and last.rows != layout.rows
+        if is_small:
+            wanted = unknown
+        elif not new or (memo.is_provisional and memo.rows == layout.rows):
+            # It may not have been written at all, and must then get the version that it had.
+            wanted = new
+        elif memory.may_read(key, cost, differs=differs):
+            wanted = unknown
+        else:
+            is_built = memory.just_built(key)
+            wanted = [it for it in new if not (it.outlasts_checkpoint if is_built else it.signature)]
+        return _Plan(layout, windows, sums, [it.number for it in wanted], seconds)
+
+    def _best_memo(self, key: Relation, windows: list[Window]) -> _Memo:
+        best, most = _parsed(""), -1
+        for memo in map(_parsed, self._memory.memos(key)):
+            if (known := sum(it.signature in memo.sums for it in windows)) > most:
+                best, most = memo, known
+            if most == len(windows):
+                break
+        return best
+
+    def _carry_out(
+        self, plans: Mapping[Relation, _Plan], tables: Mapping[Relation, TableEntry], started: float
+    ) -> dict[Relation, Version | Exception]:
+        """A table that was written meanwhile is left out."""
+        queries = {
+            key: fingerprint.windows_query(tables[key].relation, tables[key].types, plan.to_read, WINDOW_ROWS)
+            for key, plan in plans.items()
+            if plan.to_read
+        }
+        answers = scans.within_time(self._warehouse, queries, tables, started)
+        counts = {key: plans[key].layout.rows for key in answers}
+        again = storage.layouts(self._warehouse, counts, tables)
+        found: dict[Relation, Version | Exception] = {}
+        for key, plan in plans.items():
+            if isinstance(rows := answers.get(key, []), Exception):
+                found[key] = rows
+                continue
+            seen = {number: count for number, count, _ in rows}
+            is_whole = all(seen.get(number) == plan.layout.live[number][0] for number in plan.to_read)
+            if key not in answers or (is_whole and again.get(key) == plan.layout):
+                totals = {number: total for number, _, total in rows}
+                found[key] = self._conclude(key, tables[key], plan, {n: totals[n] for n in plan.to_read})
+        return found
+
+    def _conclude(self, key: Relation, table: TableEntry, plan: _Plan, read: Mapping[int, int]) -> Version:
+        sums = [(it.signature, read.get(it.number, plan.sums.get(it.signature))) for it in plan.windows]
+        is_provisional = self._memory.just_built(key) or not all(it.signature for it in plan.windows)
+        memo = _Memo(plan.layout.rows, {name: total for name, total in sums if name}, is_provisional)
+        self._memory.keep(key, json.dumps(memo, separators=(",", ":")))
+        version = fingerprint.version_of(table.types, plan.layout.rows, sum(total or 0 for _, total in sums))
+        unread = [signature for signature, total in sums if total is None]
+        return Version(
+            UNREAD + token([version, unread]) if unread else version, bool(unread), plan.read_seconds
+        )
+
+
+def _parsed(text: str) -> _Memo:
+    with suppress(ValueError, TypeError, AttributeError):
+        memo = _Memo(*json.loads(text))
+        if all(total is None or isinstance(total, int) for total in memo.sums.values()):
+            return memo
+    return _Memo(0, {}, False)
