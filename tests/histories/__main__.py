@@ -10,7 +10,7 @@ from tests.histories import runs
 from tests.histories.history import CASE, History, NeedlessBuild, WrongResult
 from tests.histories.knock_out import RULES, environment
 from tests.histories.shrinking import as_text, shrunk
-from tests.support import twin
+from tests.support import as_if_large, twin
 
 
 def main():
@@ -22,8 +22,11 @@ def main():
     parser.add_argument("--knock-out", choices=RULES, help="take this rule away, and stop once that shows")
     parser.add_argument("--shrink-seconds", type=int, default=900)
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the projects")
+    parser.add_argument("--as-if-large", action="store_true", help="weigh each read, as for large tables")
     args = parser.parse_args()
-    env = environment(args.knock_out)
+    if args.knock_out and args.as_if_large:
+        parser.error("choose one of --knock-out and --as-if-large")
+    env = as_if_large.ENV if args.as_if_large else environment(args.knock_out)
     decisions, failures = Counter(), 0
     for seed in args.seeds:
         with tempfile.TemporaryDirectory() as scratch:

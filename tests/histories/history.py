@@ -6,6 +6,7 @@ from collections import Counter
 
 from tests.histories import parts
 from tests.histories.project import Project
+from tests.support import as_if_large
 from tests.support.twin import Twins
 
 CASE = "shop"
@@ -81,7 +82,8 @@ class History:
             if is_whole and run.results and all(status in _SUCCEEDED for status in run.statuses.values()):
                 self.can_defer = self._saves_state = True
             self.can_defer &= "--empty" not in flags
-        if repeat:
+        # Where a read is not worth it, a table that was written counts as changed.
+        if repeat and self._env != as_if_large.ENV:
             self._expect_no_build(run, self._play(round_, ()))
         while self.after_next_run:
             self.after_next_run.pop()()

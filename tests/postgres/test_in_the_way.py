@@ -11,7 +11,7 @@ from tests.support.postgres import SLOW_ROWS, new_database, wait_until
 from tests.support.project import Project
 
 # A lock here is never released, and waiting for one would last until this timeout.
-PATIENT = {"HODOR_TIMEOUT_SECONDS": "3600"}
+PATIENT = {"HODOR_TIMEOUT_SECONDS": "3600", "TEST_IMPORT_FIRST": "tests.support.as_if_small"}
 GENEROUS_SECONDS = 90
 
 

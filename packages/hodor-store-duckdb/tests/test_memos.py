@@ -96,6 +96,7 @@ def test_no_write_is_missed(db, seed, tmp_path):
 
     def check():
         fickle.reads, fickle.built = chance.random() < 0.3, {T} if chance.random() < 0.5 else set()
+        fickle.kept = {} if chance.random() < 0.2 else fickle.kept
         content = db.look().version
         assert db.look(thorough).version == content
         for memory in (frugal, fickle):
@@ -163,6 +164,16 @@ def test_a_builds_version_outlasts_what_is_no_write(db, reads, write):
     db.restart()
     db.look(memory)
     assert db.look(memory).version == built.version and not db.has_read_rows
+
+
+def test_a_table_keeps_its_first_version_once_it_is_read_and_when_it_gets_the_same_rows(db):
+    memory = Memory()
+    db.restart()
+    first, memory.reads = db.look(memory).version, True
+    assert db.look(memory).version == first and db.has_read_rows
+    for k, is_same in ((0, True), (1, False)):
+        db.query(f"create or replace table t as {QUERY.format(k=k, rows=ROWS)} order by id desc")
+        assert (db.look(memory).version == first) == is_same
 
 
 def test_after_one_new_row_only_the_last_window_is_read(db):

@@ -102,7 +102,8 @@ def test_no_write_is_missed(own_server, seed):
     restore, frugal, fickle, contents = own_server.back_up(), Memory(), Memory(), {}
 
     def check():
-        fickle.reads = chance.random() < 0.5
+        fickle.reads, fickle.built = chance.random() < 0.5, {T} if chance.random() < 0.5 else set()
+        fickle.kept = {} if chance.random() < 0.2 else fickle.kept
         content = db.look().version
         for memory in (frugal, fickle):
             found = db.look(memory)
@@ -163,6 +164,21 @@ def test_an_unwritten_table_is_not_read_even_once_that_is_worth_it(db):
     memory = Memory()
     before, memory.reads = db.look(memory), True
     assert before.unread and db.look(memory) == before and not db.has_read_rows
+
+
+def test_a_table_keeps_its_first_version_once_it_is_read_and_when_it_is_built_alike(db):
+    memory, copy = Memory(), T._replace(name="copy")
+    memory.built = {T}
+    first, memory.reads, memory.built = db.look(memory).version, True, set()
+    assert db.look(memory).version == first and db.has_read_rows
+    db.database.sql("update t set v = v")
+    memory.built = {T}
+    assert db.look(memory).version == first
+    hodor_probe(db).with_memory(memory).clone(T, copy, version=first, independent=True)
+    assert db.look(relation=copy).version == db.look().version
+    db.database.sql("update t set v = v")
+    memory.built = set()
+    assert db.look(memory).version != first
 
 
 def test_another_targets_memo_gives_its_version(db):

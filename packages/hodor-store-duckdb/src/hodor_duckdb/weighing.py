@@ -34,6 +34,10 @@ class _Memo(NamedTuple):
     """By signature. None for a window that was left unread."""
     is_provisional: bool
     """A checkpoint may yet give other signatures to windows that were read."""
+    is_new: bool = False
+    """It was first seen when nothing was known of the builds behind it."""
+    known_as: tuple[str, ...] = ()
+    """A content version, and the unread one under which records know the same rows."""
 
 
 class _Plan(NamedTuple):
@@ -42,6 +46,7 @@ class _Plan(NamedTuple):
     sums: dict[str, int | None]
     to_read: list[int]
     read_seconds: float
+    memo: _Memo
 
 
 class Weighing:
@@ -104,7 +109,8 @@ class Weighing:
         unknown = [it for it in windows if sums.get(it.signature) is None]
         cost = seconds * sum(it.rows for it in unknown) / max(1, layout.rows)
         differs = bool(last.rows) and last.rows != layout.rows
-        if is_small:
+        is_built = memory.just_built(key)
+        if is_small or (last.is_new and not is_built and memory.may_read(key, cost, differs=differs)):
             wanted = unknown
         elif not new or (memo.is_provisional and memo.rows == layout.rows):
             # It may not have been written at all, and must then get the version that it had.
@@ -112,9 +118,8 @@ class Weighing:
         elif memory.may_read(key, cost, differs=differs):
             wanted = unknown
         else:
-            is_built = memory.just_built(key)
             wanted = [it for it in new if not (it.outlasts_checkpoint if is_built else it.signature)]
-        return _Plan(layout, windows, sums, [it.number for it in wanted], seconds)
+        return _Plan(layout, windows, sums, [it.number for it in wanted], seconds, memo)
 
     def _best_memo(self, key: Relation, windows: list[Window]) -> _Memo:
         best, most = _parsed(""), -1
@@ -150,20 +155,36 @@ class Weighing:
         return found
 
     def _conclude(self, key: Relation, table: TableEntry, plan: _Plan, read: Mapping[int, int]) -> Version:
+        last, rows, is_built = plan.memo, plan.layout.rows, self._memory.just_built(key)
         sums = [(it.signature, read.get(it.number, plan.sums.get(it.signature))) for it in plan.windows]
-        is_provisional = self._memory.just_built(key) or not all(it.signature for it in plan.windows)
-        memo = _Memo(plan.layout.rows, {name: total for name, total in sums if name}, is_provisional)
-        self._memory.keep(key, json.dumps(memo, separators=(",", ":")))
-        version = fingerprint.version_of(table.types, plan.layout.rows, sum(total or 0 for _, total in sums))
-        unread = [signature for signature, total in sums if total is None]
-        return Version(
-            UNREAD + token([version, unread]) if unread else version, bool(unread), plan.read_seconds
+        version, known_as = _version(table, rows, sums), last.known_as
+        if not version.startswith(UNREAD) and None in plan.sums.values():
+            # What it would have had without this read, and so what it has had if it is unwritten.
+            as_before = [(name, None if plan.sums.get(name, 0) is None else total) for name, total in sums]
+            known_as = (version, _version(table, rows, as_before))
+        known_as = tuple(known_as) if version in known_as[:1] else ()
+        memo = _Memo(
+            rows,
+            {name: total for name, total in sums if name},
+            is_provisional=is_built or not all(it.signature for it in plan.windows),
+            is_new=version.startswith(UNREAD) and (not last.rows or (last.is_new and is_built)),
+            known_as=known_as,
         )
+        self._memory.keep(key, json.dumps(memo, separators=(",", ":")))
+        version = known_as[-1] if known_as else version
+        return Version(version, version.startswith(UNREAD), plan.read_seconds)
+
+
+def _version(table: TableEntry, rows: int, sums: list[tuple[str, int | None]]) -> str:
+    of_the_read = fingerprint.version_of(table.types, rows, sum(total or 0 for _, total in sums))
+    unread = [signature for signature, total in sums if total is None]
+    return UNREAD + token([of_the_read, unread]) if unread else of_the_read
 
 
 def _parsed(text: str) -> _Memo:
     with suppress(ValueError, TypeError, AttributeError):
         memo = _Memo(*json.loads(text))
-        if all(total is None or isinstance(total, int) for total in memo.sums.values()):
+        has_sums = all(total is None or isinstance(total, int) for total in memo.sums.values())
+        if has_sums and all(isinstance(version, str) for version in memo.known_as):
             return memo
     return _Memo(0, {}, False)

@@ -11,6 +11,7 @@ from hodor_postgres.probe.environment import read_environment
 from hodor_postgres.probe.functions import read_functions
 from hodor_postgres.probe.reader import Reader
 from hodor_postgres.probe.relations import read_digest, read_state
+from hodor_postgres.probe.weighing import cheapest_proof
 from hodor_postgres.sql_rules import SQL_RULES
 
 
@@ -44,10 +45,10 @@ class PostgresProbe:
         return reader.persist(lambda: read_digest(reader, relation, ignore))
 
     def clone(self, source: Relation, target: Relation, *, version: str, independent: bool) -> None:
-        copy_table(self._reader, source, target, version)
+        copy_table(self._reader, source, target, cheapest_proof(self._memory, source, version))
 
     def refill(self, source: Relation, target: Relation, *, version: str) -> None:
-        refill_table(self._reader, source, target, version)
+        refill_table(self._reader, source, target, cheapest_proof(self._memory, source, version))
 
     def user_query(self, sql: str) -> list[tuple[Any, ...]]:
         return self._reader.persist(lambda: self._reader.query_as_written(sql), attempts=1)

@@ -52,6 +52,11 @@ def mark(table: str) -> str:
     return f"left({hashed(parts)}, 32)"
 
 
+def unread(mark: str, era: str) -> str:
+    """The version of a table whose content is not known."""
+    return f"{PREFIX}{mark}:{era}"
+
+
 def version(table: str) -> str:
-    """A query for the version that the table has while its content is unread."""
+    """A query for the same."""
     return f"select '{PREFIX}' || {mark(table)} || ':' || {ERA} from ({scan(table)}) as scan"

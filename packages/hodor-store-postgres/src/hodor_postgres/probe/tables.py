@@ -42,7 +42,7 @@ def read_table(reader: Reader, relation: Relation, *, with_content: bool, with_m
         )
     )
     table = Table(
-        version=version or f"{marks.PREFIX}{mark}:{era}",
+        version=version or marks.unread(mark, era),
         by_content=with_content,
         unread=not with_content,
         write_mark=write_mark and token(write_mark),

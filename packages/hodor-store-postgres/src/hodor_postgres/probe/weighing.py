@@ -26,7 +26,11 @@ class _Memo(NamedTuple):
     era: str
     size: int
     version: str
-    write_mark: str
+    write_mark: str = ""
+    content: str = ""
+    """Its content version, if it was read after it got an unread one."""
+    is_new: bool = False
+    """It has had its first build, when nothing was known of the builds behind it."""
 
 
 def weigh_and_read(
@@ -40,15 +44,42 @@ def weigh_and_read(
 
     now = read_table(reader, relation, with_content=False, with_mark=True)
     seconds = now.size * _READ_SECONDS_PER_ROW + all_bytes * _READ_SECONDS_PER_BYTE
-    memos = (memo for memo in map(_parsed, memory.memos(relation)) if memo)
-    if known := next((memo for memo in memos if (memo.mark, memo.era) == (now.mark, now.era)), None):
-        table = _as_remembered(now.table, known)
-    else:
-        if memory.may_read(relation, seconds, differs=_is_sure_to_differ(memory, relation, now)):
+    last, is_built = _parsed(next(memory.memos(relation))), memory.just_built(relation)
+    memos = filter(None, map(_parsed, memory.memos(relation)))
+    memo = next((it for it in memos if (it.mark, it.era) == (now.mark, now.era)), None)
+    if memo is None or (memo == last and memo.is_new and not is_built):
+        # A write by others counts whatever it leaves, as a build may have read it half done.
+        differs = last is not None and (last.size != now.size or (last.mark != now.mark and not is_built))
+        if memory.may_read(relation, seconds, differs=differs):
             now = read_table(reader, relation, with_content=True, with_mark=True)
-        table = now.table
-    memory.keep(relation, json.dumps(_Memo(now.mark, now.era, now.size, table.version, table.write_mark)))
-    return replace(table, read_seconds=seconds)
+        memo = _memo_of(now, last, is_built)
+    memory.keep(relation, json.dumps(memo))
+    is_unread = memo.version.startswith(marks.PREFIX)
+    return replace(
+        now.table,
+        version=memo.version,
+        write_mark=memo.write_mark,
+        by_content=not is_unread,
+        unread=is_unread,
+        read_seconds=seconds,
+    )
+
+
+def cheapest_proof(memory: Memory | None, relation: Relation, version: str) -> str:
+    """The version to check a copy against: the mark at which the table was last seen to have this one."""
+    memo = _parsed(next(memory.memos(relation))) if memory else None
+    return marks.unread(memo.mark, memo.era) if memo and memo.version == version else version
+
+
+def _memo_of(now: Reading, last: _Memo | None, is_built: bool) -> _Memo:
+    table = now.table
+    if last and table.by_content and last.version.startswith(marks.PREFIX):
+        # Records know these rows by the version that they had unread.
+        is_unwritten = (last.mark, last.era) == (now.mark, now.era)
+        if is_unwritten or (last.content == table.version and (is_built or last.mark == now.mark)):
+            return _Memo(now.mark, now.era, now.size, last.version, content=table.version)
+    is_new = is_built and last is None and table.unread
+    return _Memo(now.mark, now.era, now.size, table.version, table.write_mark, is_new=is_new)
 
 
 def _size(reader: Reader, relation: Relation) -> tuple[int, int]:
@@ -59,20 +90,6 @@ def _size(reader: Reader, relation: Relation) -> tuple[int, int]:
         f" from pg_class where oid = any(array({marks.family(oid)}))"
     )
     return int(heap or 0), int(heap or 0) + int(toast or 0)
-
-
-def _is_sure_to_differ(memory: Memory, relation: Relation, now: Reading) -> bool:
-    last = _parsed(next(memory.memos(relation)))
-    if last is None:
-        return False
-    # Its write mark makes any write by others count, as a build may have read it half done.
-    return last.size != now.size or (last.mark != now.mark and not memory.just_built(relation))
-
-
-def _as_remembered(table: Table, memo: _Memo) -> Table:
-    if memo.version.startswith(marks.PREFIX):
-        return table
-    return replace(table, version=memo.version, write_mark=memo.write_mark, by_content=True, unread=False)
 
 
 def _parsed(text: str) -> _Memo | None:
