@@ -9,11 +9,13 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import builds, databricks, scale, stores
+from benchmarks import builds, databricks, large_tables, scale, stores
 from benchmarks.environments import PEER, REPOSITORY
 from benchmarks.measuring import Options
 
 ROWS = {
+    "large-duckdb": large_tables.large_duckdb,
+    "large-postgres": large_tables.large_postgres,
     "first-build": builds.first_build,
     "nothing-changed": builds.nothing_changed,
     "fast-path": scale.fast_path,
@@ -33,8 +35,8 @@ def main() -> None:
     )
     parser.add_argument("rows", nargs="*", metavar="row", help="default: all")
     parser.add_argument("--repeats", type=int, default=3, help="runs behind each median (default: 3)")
-    parser.add_argument("--long-repeats", type=int, help="the same for first-build and databricks")
-    parser.add_argument("--scale", type=float, default=1, help="multiplies the number of models")
+    parser.add_argument("--long-repeats", type=int, help="the same for large-*, first-build and databricks")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the number of models, or rows")
     parser.add_argument(
         "--folder", type=Path, default=REPOSITORY / ".nox/benchmarks", help="for environments and projects"
     )

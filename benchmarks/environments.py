@@ -26,7 +26,8 @@ def environment(folder: Path, adapter: str, *, peer: bool) -> Path:
     pins.write_text("\n".join(_installed_versions()))
     if not root.exists():
         _uv("venv", "--python", sys.executable, root)
-    own = [f"--editable={REPOSITORY / 'packages' / name}" for name in _OWN_PACKAGES]
+    packages = (*_OWN_PACKAGES, *["hodor-store-postgres"] * (adapter == "postgres"))
+    own = [f"--editable={REPOSITORY / 'packages' / name}" for name in packages]
     install = (
         "pip",
         "install",

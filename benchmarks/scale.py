@@ -54,6 +54,8 @@ def growth(options: Options) -> None:
             print(f"  {models} models, {name}: {milliseconds:.2f} ms of CPU and {kilobytes:.1f} kB a node")
             figures |= {f"CPU a node, {name}": milliseconds, f"Memory a node, {name}": kilobytes}
         per_node.append(figures)
+    print(f"  memory at {models} models, first run: {runs['first run']['megabytes']:.0f} MB")
+    verdict(f"Memory at {models} models, nothing changed", runs["nothing changed"]["megabytes"], 200, "MB")
     small, large = per_node
     for name in small:
         verdict(name, large[name] / small[name], 1.2)

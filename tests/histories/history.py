@@ -136,11 +136,14 @@ class History:
             hook, run_end = project.hook_of(node), project.run_end_of(node)
             # As when a run hook has first reached it.
             is_modified = second.reasons[node.name] == "target_modified"
+            # Or a run hook has failed, perhaps on what it left on the reused table.
+            is_suspect = first.exit_code and second.reasons[node.name] == "not_settled"
             return (
                 first.statuses.get(node.name) not in _SUCCEEDED
                 or second.statuses[node.name] not in _SUCCEEDED
                 or any(part and part.restless for part in (hook, run_end))
                 or (run_end and first.actions[node.name] == "reuse" and is_modified)
+                or (run_end and is_suspect)
                 or (uses_stamps and second.reasons[node.name] == "volatile_sql")
                 or (node.kind == "snapshot" and was_retyped and first.actions[node.name] != "reuse")
                 or (node.kind == "incremental" and first.actions[node.name] != "reuse")

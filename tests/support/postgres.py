@@ -121,6 +121,10 @@ class Server:
                 assert self._process.poll() is None and time.monotonic() < deadline, log.read_text()
                 time.sleep(0.05)
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def stop(self):
         self._process.send_signal(signal.SIGINT)
         self._process.wait(60)

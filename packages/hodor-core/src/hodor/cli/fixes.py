@@ -40,6 +40,7 @@ _FIXES: dict[str, str] = {
     Reason.UPSTREAM_COLUMNS_CHANGED: "Keep the columns of that input the same from run to run.",
     Reason.UNKNOWN_UPSTREAM: (
         "Read that input through a source with a loaded_at_field or loaded_at_query, or load it into a table."
+        " If it is too large to look at, also give that source meta: {{hodor_trust_loaded_at: true}}."
     ),
     Reason.UPSTREAM_CODE_CHANGED: "Find the code that keeps changing: `dbt-hodor explain -s {name}`.",
     Reason.NOT_SETTLED: "Give it a unique_key, or a strict high-water mark, so that a rerun adds nothing.",

@@ -80,7 +80,10 @@ def unversioned_sources(arguments: Sequence[str], warn: Callable[[str], None]) -
         context.catalog.prefetch(map(graph.relations.of, task.manifest.sources.values()))
         for unique_id, source in task.manifest.sources.items():
             query = context.analysis.query(f"select * from {source.relation_name}")[1]
-            unknown = {n: i for n, i in inputs.of_query(query).inputs.items() if i.version is None}
+            read = inputs.of_query(query).inputs
+            # Those have a version whenever a run finds it worth a look.
+            passed_over = set(map(str, memory.passed_over)) if (memory := context.catalog.memory) else ()
+            unknown = {n: i for n, i in read.items() if i.version is None and n not in passed_over}
             if unknown:
                 found[unique_id] = "; ".join(f"{name}: {i.why_unknown}" for name, i in unknown.items())
         return found
