@@ -4,11 +4,13 @@
 class Memory:
     def __init__(self, *, reads=False):
         self.reads, self.refusal = reads, ""
-        self.kept, self.elsewhere, self.built = {}, {}, set()
+        self.kept, self.in_base, self.built = {}, {}, set()
 
-    def memos(self, relation):
-        yield self.kept.get(relation, "")
-        yield from self.elsewhere.get(relation, ())
+    def memo(self, relation):
+        return self.kept.get(relation, "")
+
+    def base_memo(self, relation):
+        return self.in_base.get(relation, "")
 
     def keep(self, relation, memo):
         self.kept[relation] = memo
@@ -20,4 +22,4 @@ class Memory:
         return self.refusal
 
     def may_read(self, relation, seconds, *, differs):
-        return self.reads
+        return self.reads and seconds < float("inf")

@@ -30,9 +30,9 @@ def build(name, seconds, reads, *, release="this", target="prod"):
     return record(name, target, upstreams=upstreams, data_version="v", hash_version=f"1.{release}", **notes)
 
 
-def ledger(*relations, target="prod"):
-    columns = codec.ledger_columns(Notes(), Ledger(tuple((str(it), target) for it in relations)))
-    return record("", target, **columns)._replace(node_key=codec.LEDGER)
+def memo(relation, target="prod"):
+    columns = codec.ledger_columns(Notes(), Ledger(memo=target))
+    return record("", target, **columns)._replace(node_key=codec.ledger_key(relation), action=codec.LEDGER)
 
 
 def memory(*records, selected=("view", "mid", "leaf"), target="prod", **settings):
@@ -48,24 +48,30 @@ def memory(*records, selected=("view", "mid", "leaf"), target="prod", **settings
     return RunMemory(graph, history, Settings(**{"mode": "on"} | settings), target)
 
 
-BUILDS = (build("mid", 2, RAW), build("leaf", 8, MID), ledger(RAW, MID, LEAF))
+BUILDS = (build("mid", 2, RAW), build("leaf", 8, MID), *map(memo, (RAW, MID, LEAF)))
 
 
 @pytest.mark.parametrize(
     ("relation", "is_built", "differs", "most"),
-    [(RAW, False, False, 10), (RAW, False, True, 1), (MID, False, False, 10), (MID, True, False, 8)],
+    [(RAW, False, False, 10), (RAW, False, True, 1), (MID, False, False, 8), (MID, True, False, 8)],
 )
 def test_content_is_read_up_to_what_it_could_spare(relation, is_built, differs, most):
     it = memory(*BUILDS)
     it.built |= {relation} if is_built else set()
-    assert [it.may_read(relation, most + more, differs=differs) for more in (-0.1, 0.1)] == [True, False]
+    assert [it.may_read(relation, most + more, differs=differs) for more in (0.1, -0.1)] == [False, True]
+
+
+def test_a_build_pays_for_reads_only_once():
+    it = memory(*BUILDS)
+    assert it.may_read(MID, 6, differs=False)
+    assert [it.may_read(RAW, seconds, differs=False) for seconds in (4.1, 3.9)] == [False, True]
 
 
 def test_content_that_spares_nothing_is_read_only_if_that_costs_nothing():
     just_built = memory(*BUILDS)
     just_built.built.add(LEAF)
     never_seen, in_shadow = memory(*BUILDS[:2]), memory(*BUILDS, mode="shadow")
-    for it, relation in ((just_built, LEAF), (never_seen, RAW), (in_shadow, RAW)):
+    for it, relation in ((just_built, LEAF), (memory(*BUILDS), LEAF), (never_seen, RAW), (in_shadow, RAW)):
         assert [it.may_read(relation, seconds, differs=False) for seconds in (0.01, 0.5)] == [True, False]
 
 
@@ -102,20 +108,17 @@ def test_only_a_view_whose_hook_reads_the_rows_needs_them():
     assert not memory(*BUILDS, hooked, selected=["view"]).why_not_scan(RAW, 0.5)
 
 
-def test_memos_come_from_this_target_first_and_then_from_the_base():
-    ledgers = [ledger(RAW, target=name) for name in ("dev", "ci", "prod")]
-    assert list(memory(*ledgers, target="ci").memos(RAW)) == ["ci", "prod", "dev"]
-    assert list(memory(*ledgers).memos(RAW)) == ["prod"]
-
-
-def test_the_memo_of_a_table_that_no_record_names_is_dropped():
-    it = memory(BUILDS[0], ledger(RAW, LEAF))
-    it.keep(MID, "new")
-    assert dict(it.to_hand_on()) == {str(RAW): "prod", str(MID): "new"}
+def test_only_the_bases_memos_are_shared_and_only_new_ones_are_stored():
+    memos = [memo(RAW, name) for name in ("dev", "ci", "prod")]
+    in_ci, in_prod = memory(*memos, target="ci"), memory(*memos)
+    assert [(it.memo(RAW), it.base_memo(RAW)) for it in (in_ci, in_prod)] == [("ci", "prod"), ("prod", "")]
+    in_ci.keep(RAW, "ci")
+    in_ci.keep(MID, "new")
+    assert [in_ci.take_changed() for _ in range(2)] == [{MID: "new"}, {}]
 
 
 def test_checks_take_turns_within_their_share():
-    costs = {"cheap": 1, "middling": 6, "dear": 25, "other": 6}
+    costs = {"cheap": 1.0004, "middling": 6, "dear": 25, "other": 6}
     turns, checked = Turns(), []
     for run in range(1, 21):
         keeper = TurnKeeper(turns, costs)

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from hodor_duckdb.storage import WINDOW_ROWS
 from tests.support.memory import Memory
 
 T = Relation("wh", "main", "t")
-ROWS = 3 * WINDOW_ROWS + 1000
+ROWS = 4 * WINDOW_ROWS + 1000
 # Constant, repeating and nested columns, since those are where stored forms look most alike.
 QUERY = (
     "select i as id, ((i + {k}) % 2)::int as v, {k} // 2 as same, (i % 7)::varchar as word,"
@@ -50,6 +51,21 @@ NOT_WRITES = {
 }
 
 
+# On eleven windows, with the most that must be read after each.
+BUILDS = {
+    "new table": ("create or replace table t as from t", 2),
+    "filtered": ("create or replace table t as from t where id % 10 > 0", 5),
+    "short first group": ("create or replace table t as from t where id < 999 union all from t", 11),
+    "one row": ("insert into t (id) values (-1)", 4),
+    "many rows": ("insert into t from t limit 130000", 3),
+    "early update": ("update t set v = 7 where id = 5", 4),
+    "early row replaced": ("delete from t where id = 5; insert into t (id) values (5)", 3),
+    "early group deleted": ("delete from t where id < 130000", 11),
+    "groups thinned": ("delete from t where id between 500000 and 750000 and id % 3 > 0", 11),
+    "last rows replaced": ("delete from t where id > 1150000; insert into t from t limit 9", 5),
+}
+
+
 class Database:
     """A `Warehouse` that can be closed and opened again."""
 
@@ -78,6 +94,11 @@ class Database:
     @property
     def has_read_rows(self):
         return any("hash(c0" in sql for sql in self.sent)
+
+    @property
+    def windows_read(self):
+        ranges = re.findall(r"rowid between (\d+) and (\d+)", " ".join(self.sent))
+        return sum(int(last) + 1 - int(first) for first, last in ranges) // WINDOW_ROWS
 
 
 @pytest.fixture
@@ -146,15 +167,16 @@ def test_values_that_cancel_in_duckdbs_own_checksum_are_told_apart(db):
 
 
 @pytest.mark.parametrize("reads", [False, True])
-@pytest.mark.parametrize("write", ["replace", "insert", "long insert", "update", "delete"])
-def test_a_builds_version_outlasts_what_is_no_write(db, reads, write):
+@pytest.mark.parametrize(("write", "most_read"), BUILDS.values(), ids=BUILDS)
+def test_a_builds_version_outlasts_what_is_no_write(db, reads, write, most_read):
     memory = Memory(reads=reads)
+    db.query(f"create or replace table t as {QUERY.format(k=0, rows=10 * WINDOW_ROWS + 9)}")
     db.restart()
     db.look(memory)
-    db.query(WRITES[write].format(n=ROWS - 5, k=1, rows=ROWS))
+    db.query(write)
     memory.built = {T}
     built = db.look(memory)
-    assert built.unread != reads
+    assert built.by_content if reads else db.windows_read <= most_read
     memory.built, memory.reads = set(), False
     db.restart()
     assert db.look(memory).version == built.version
@@ -182,16 +204,16 @@ def test_after_one_new_row_only_the_last_window_is_read(db):
     db.look(memory)
     db.query(WRITES["insert"].format(n=1))
     found = db.look(memory)
-    (scan,) = (sql for sql in db.sent if "hash(c0" in sql)
-    assert f"where rowid between {3 * WINDOW_ROWS} and {4 * WINDOW_ROWS - 1} group" in scan
+    assert db.windows_read == 1
     assert found.by_content and found.version == db.look().version
 
 
-def test_another_targets_memo_gives_its_version(db):
+def test_the_bases_memo_gives_its_version(db):
     theirs, ours = Memory(reads=True), Memory()
     db.restart()
     version = db.look(theirs).version
-    ours.elsewhere[T] = ["damaged", theirs.kept[T]]
+    assert db.look(ours).version != version
+    ours.in_base = theirs.kept
     assert db.look(ours).version == version and not db.has_read_rows
 
 

@@ -181,10 +181,12 @@ def test_a_table_keeps_its_first_version_once_it_is_read_and_when_it_is_built_al
     assert db.look(memory).version != first
 
 
-def test_another_targets_memo_gives_its_version(db):
+def test_the_bases_memo_gives_its_version(db):
     theirs, ours = Memory(reads=True), Memory()
     version = db.look(theirs).version
-    ours.kept[T], ours.elsewhere[T] = "[1, 2", ["[1, 2, 3, 4, 5]", theirs.kept[T]]
+    ours.kept[T], ours.in_base[T] = "[1, 2", "[1, 2, 3, 4, 5]"
+    assert db.look(ours).version != version
+    ours.in_base = theirs.kept
     assert db.look(ours).version == version and not db.has_read_rows
 
 
@@ -197,7 +199,7 @@ def test_a_table_that_is_not_worth_a_look_has_only_its_columns(db):
 
 
 def test_a_column_that_names_an_object_follows_its_name(db):
-    db.database.sql("create table names as select 'low'::regclass as name")
+    db.database.sql("create domain place as regclass; create table names as select 'low'::place as name")
     memory, names = Memory(), T._replace(name="names")
     before = db.look(memory, names).version
     db.database.sql("alter table low rename to lower")

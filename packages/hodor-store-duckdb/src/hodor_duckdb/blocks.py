@@ -7,6 +7,7 @@ checksum in a block's header would be cheaper, but it is a XOR, in which swapped
 from __future__ import annotations
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,18 +21,20 @@ _MAGIC = b"DUCK"
 
 
 class BlockFile:
-    def __init__(self, descriptor: int, block_bytes: int) -> None:
-        self._descriptor, self.block_bytes = descriptor, block_bytes
+    def __init__(self, descriptor: int, block_bytes: int, deadline: float) -> None:
+        self._descriptor, self.block_bytes, self._deadline = descriptor, block_bytes, deadline
         self._identity = os.fstat(descriptor)
 
     def hash_of(self, block: int) -> str:
+        if time.monotonic() > self._deadline:
+            raise TimeoutError
         data = os.pread(self._descriptor, self.block_bytes, _HEADER_BYTES + block * self.block_bytes)
         if len(data) != self.block_bytes or not os.path.samestat(os.fstat(self._descriptor), self._identity):
             raise OSError("the database file was cut short or closed")
         return xxh3_128_hexdigest(data)
 
 
-def open_files(warehouse: Warehouse) -> dict[str, BlockFile]:
+def open_files(warehouse: Warehouse, deadline: float) -> dict[str, BlockFile]:
     """By database, in lower case. One in memory or on another machine has none, nor has any on Windows."""
     if warehouse.profile.get("remote") or not _DESCRIPTORS.is_dir():
         return {}
@@ -44,7 +47,7 @@ def open_files(warehouse: Warehouse) -> dict[str, BlockFile]:
         for descriptor in [int(entry.name) for entry in _DESCRIPTORS.iterdir()]:
             with suppress(OSError):
                 if _is_database(descriptor, path, block_bytes):
-                    files[database.lower()] = BlockFile(descriptor, block_bytes)
+                    files[database.lower()] = BlockFile(descriptor, block_bytes, deadline)
                     break
     return files
 

@@ -106,7 +106,7 @@ class DuckDBProbe:
         if not version.startswith(UNREAD):
             return f"(select {version_query(copy, table.types)}) = {literal(version)}"
         ((before,),) = self._warehouse.query(storage.state_query(table))
-        if getattr(self.inspect([source])[source], "version", None) != version:
+        if before is None or getattr(self.inspect([source])[source], "version", None) != version:
             return "false"
         return f"({storage.state_query(table)}) = {literal(before)}"
 

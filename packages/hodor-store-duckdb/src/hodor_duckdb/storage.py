@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
+from functools import cache
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
-
-from xxhash import xxh3_128
 
 from hodor import Relation, Warehouse
 from hodor_duckdb.blocks import BlockFile
 from hodor_duckdb.catalog import TableEntry
 from hodor_duckdb.column_types import ColumnType
 from hodor_duckdb.fingerprint import header
-from hodor_duckdb.sql import SYSTEM, each, literal, quote
+from hodor_duckdb.sql import SYSTEM, each, literal, quote, token
 
 WINDOW_ROWS = 122_880
 """A whole row group's."""
 # Their segments do not hold all that decides their values.
 _NOT_SIGNED = ("VARIANT", "GEOMETRY")
+# A checkpoint merges neighbouring row groups that fit into fewer, and at most this many.
+_MOST_MERGED = 3
 
 
 class Group(NamedTuple):
@@ -38,6 +41,10 @@ class Layout(NamedTuple):
     @property
     def rows(self) -> int:
         return sum(count for count, _ in self.live.values())
+
+    @property
+    def block_count(self) -> int:
+        return len({block for group in self.groups for block in group.blocks})
 
 
 class Window(NamedTuple):
@@ -84,31 +91,51 @@ def layouts(
 
 
 def windows(table: TableEntry, layout: Layout, file: BlockFile) -> list[Window]:
-    """A gap moves rows to later windows only, so each signature covers all row groups up to its end."""
-    chain, groups = xxh3_128(header(table.types).encode()), iter(layout.groups)
-    covered, is_on_disk, outlasts = 0, True, True
-    found: list[Window] = []
-    hashed: set[int] = set()
+    """Each signature covers every row group that the window's rows may be in.
+
+    Only a gap in the row ids moves rows, to later windows, and by no more than the ids unused so far.
+    """
+    groups, columns = layout.groups, header(table.types)
+    starts = [0, *accumulate(group.rows for group in groups)]
+    steady_rows, hash_of = starts[_steady_groups(layout, starts)], cache(file.hash_of)
+    rows_so_far, found = 0, []
     for number, (rows, which) in sorted(layout.live.items()):
-        while covered < (number + 1) * WINDOW_ROWS and (group := next(groups, None)):
-            covered, is_on_disk = covered + group.rows, is_on_disk and group.is_on_disk
-            outlasts &= group.rows == WINDOW_ROWS
-            if is_on_disk:
-                new = sorted(set(group.blocks) - hashed)
-                chain.update("".join([group.segments, *map(file.hash_of, new)]).encode())
-                hashed.update(new)
-        # A checkpoint merges row groups that are not full.
-        outlasts &= is_on_disk and rows == WINDOW_ROWS and number == len(found)
-        signature = xxh3_128(f"{chain.hexdigest()} {number} {rows} {which}".encode()).hexdigest()[:24]
-        found.append(Window(number, rows, signature * is_on_disk, outlasts))
+        rows_so_far, end = rows_so_far + rows, (number + 1) * WINDOW_ROWS
+        # Always one window further, so that the first deleted row changes no signature but its own.
+        reach = 1 + (end - rows_so_far) // WINDOW_ROWS
+        first = max(0, bisect_right(starts, (number - reach) * WINDOW_ROWS) - 1)
+        near = groups[first : bisect_left(starts, end)]
+        signature = ""
+        if near and all(group.is_on_disk for group in near):
+            stored = [(group.segments, *map(hash_of, group.blocks)) for group in near]
+            signature = token([columns, number, rows, which, reach, starts[first], stored])[:24]
+        found.append(Window(number, rows, signature, bool(signature) and end <= steady_rows))
     return found
 
 
+def _steady_groups(layout: Layout, starts: list[int]) -> int:
+    """How many row groups lie before the first that a checkpoint may merge, which moves all after it."""
+    at_least = []
+    for start, end in pairwise(starts):
+        numbers = range(start // WINDOW_ROWS, (end - 1) // WINDOW_ROWS + 1)
+        unused = (
+            min(WINDOW_ROWS, starts[-1] - n * WINDOW_ROWS) - layout.live.get(n, (0, 0))[0] for n in numbers
+        )
+        at_least.append(end - start - sum(max(0, count) for count in unused))
+    for index, rows in enumerate(at_least):
+        runs = (at_least[index : index + count + 1] for count in range(1, _MOST_MERGED + 1))
+        if rows <= 0 or any(sum(run) <= (len(run) - 1) * WINDOW_ROWS for run in runs):
+            return index
+    return len(at_least)
+
+
 def state_query(table: TableEntry) -> str:
-    """A query for a text that any write of this process changes."""
+    """A query for a text that any write of this process changes, or for null where one might not."""
     groups = f"select {SYSTEM}list(g order by g)::varchar from (select {_groups_query(table.relation)}) as g"
     census = f"select {SYSTEM}list(c order by c)::varchar from (select {_census_query(table)}) as c"
-    return f"select {SYSTEM}sha256({SYSTEM}concat(({groups}), ({census})))"
+    updated = f"from {SYSTEM}pragma_storage_info({literal(quote(*table.relation))}) where has_updates"
+    state = f"{SYSTEM}sha256({SYSTEM}concat(({groups}), ({census})))"
+    return f"select case when not exists ({updated}) then {state} end"
 
 
 def _groups_query(relation: Relation) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from hodor import Memory, Relation, Warehouse
@@ -19,11 +20,12 @@ from hodor_duckdb.storage import WINDOW_ROWS, Layout, Window
 
 UNREAD = "unread:"
 SMALL_CELLS = 1_000_000
-"""Up to here a table's content costs little more than its layout."""
+"""Up to here what was written is always read."""
 # Reading even a tiny table leaves a block of 256 KB in DuckDB's cache.
 _MANY_TABLES = 100
 # CPU time, measured on rows of five columns and 19 stored bytes.
-_SCAN_SECONDS_PER_CELL = 2e-9
+_SCAN_SECONDS_PER_CELL = 1e-9
+_SCAN_SECONDS_PER_BYTE = 4e-10
 _READ_SECONDS_PER_CELL = 1.5e-8
 _READ_SECONDS_PER_BYTE = 2e-9
 
@@ -38,6 +40,10 @@ class _Memo(NamedTuple):
     """It was first seen when nothing was known of the builds behind it."""
     known_as: tuple[str, ...] = ()
     """A content version, and the unread one under which records know the same rows."""
+
+    @property
+    def unread(self) -> set[str]:
+        return {signature for signature, total in self.sums.items() if total is None}
 
 
 class _Plan(NamedTuple):
@@ -73,9 +79,18 @@ class Weighing:
         by_windows = {
             key: counts[key]
             for key, table in wanted.items()
-            if (cells[key] > SMALL_CELLS or len(tables) >= _MANY_TABLES) and storage.can_be_signed(table)
+            if self._repays_a_memo(key, cells[key], len(tables)) and storage.can_be_signed(table)
         }
-        plans = self._plans(by_windows, tables) if by_windows else {}
+        plans: dict[Relation, _Plan] = {}
+        for key, layout, file in self._layouts(by_windows, tables, started):
+            if why := memory.why_not_scan(
+                key, layout.block_count * file.block_bytes * _SCAN_SECONDS_PER_BYTE
+            ):
+                refusals[key] = why
+                del wanted[key]
+                continue
+            with suppress(OSError):
+                plans[key] = self._plan(key, tables[key], layout, file)
         found = self._carry_out(plans, tables, started)
         whole = scans.versions(
             warehouse, {key: it for key, it in wanted.items() if key not in found}, started
@@ -85,50 +100,50 @@ class Weighing:
                 whole[key] = version._replace(read_seconds=cells[key] * _READ_SECONDS_PER_CELL)
         return {**refusals, **found, **whole}
 
-    def _plans(
-        self, counts: Mapping[Relation, int], tables: Mapping[Relation, TableEntry]
-    ) -> dict[Relation, _Plan]:
-        files = blocks.open_files(self._warehouse)
+    def _repays_a_memo(self, key: Relation, cells: int, tables: int) -> bool:
+        # A small table is not in the file until the next checkpoint.
+        is_in_the_file = not self._memory.just_built(key)
+        return cells > SMALL_CELLS or (
+            is_in_the_file and (cells > SMALL_CELLS / 10 or tables >= _MANY_TABLES)
+        )
+
+    def _layouts(
+        self, counts: Mapping[Relation, int], tables: Mapping[Relation, TableEntry], started: float
+    ) -> list[tuple[Relation, Layout, blocks.BlockFile]]:
+        """Of the tables that are in a file which can be read."""
+        deadline = started + self._warehouse.timeout_seconds / 2
+        files = blocks.open_files(self._warehouse, deadline) if counts else {}
         in_files = {key: count for key, count in counts.items() if key.database.lower() in files}
-        plans = {}
-        for key, layout in storage.layouts(self._warehouse, in_files, tables).items():
-            with suppress(OSError):
-                plans[key] = self._plan(key, tables[key], layout, files[key.database.lower()])
-        return plans
+        layouts = storage.layouts(self._warehouse, in_files, tables)
+        return [(key, layout, files[key.database.lower()]) for key, layout in layouts.items()]
 
     def _plan(self, key: Relation, table: TableEntry, layout: Layout, file: blocks.BlockFile) -> _Plan:
         memory, windows = self._memory, storage.windows(table, layout, file)
-        cells = layout.rows * len(table.columns)
-        is_small = cells <= SMALL_CELLS
-        stored = len({block for group in layout.groups for block in group.blocks}) * file.block_bytes
-        seconds = 0 if is_small else cells * _READ_SECONDS_PER_CELL + stored * _READ_SECONDS_PER_BYTE
-        last = _parsed(next(memory.memos(key)))
-        memo = last if is_small else self._best_memo(key, windows)
-        sums = {it.signature: memo.sums[it.signature] for it in windows if it.signature in memo.sums}
+        cells, signatures = layout.rows * len(table.columns), {it.signature for it in windows}
+        seconds = (
+            cells * _READ_SECONDS_PER_CELL + layout.block_count * file.block_bytes * _READ_SECONDS_PER_BYTE
+        )
+        is_small, is_built, last = cells <= SMALL_CELLS, memory.just_built(key), _parsed(memory.memo(key))
+        base = _parsed("" if is_small else memory.base_memo(key))
+        memo = (
+            base if len(signatures & base.sums.keys()) >= max(1, len(signatures & last.sums.keys())) else last
+        )
+        sums = {name: memo.sums[name] for name in signatures & memo.sums.keys()}
         new = [it for it in windows if it.signature not in sums]
         unknown = [it for it in windows if sums.get(it.signature) is None]
         cost = seconds * sum(it.rows for it in unknown) / max(1, layout.rows)
-        differs = bool(last.rows) and last.rows != layout.rows
-        is_built = memory.just_built(key)
-        if is_small or (last.is_new and not is_built and memory.may_read(key, cost, differs=differs)):
+        is_worth_it = partial(memory.may_read, key, cost, differs=last.rows not in (0, layout.rows))
+        if is_small or (memo == last and last.is_new and not is_built and is_worth_it()):
             wanted = unknown
-        elif not new or (memo.is_provisional and memo.rows == layout.rows):
+        elif not new or (memo.is_provisional and memo.rows == layout.rows and memo.unread <= signatures):
             # It may not have been written at all, and must then get the version that it had.
             wanted = new
-        elif memory.may_read(key, cost, differs=differs):
+        elif is_worth_it():
             wanted = unknown
         else:
-            wanted = [it for it in new if not (it.outlasts_checkpoint if is_built else it.signature)]
-        return _Plan(layout, windows, sums, [it.number for it in wanted], seconds, memo)
-
-    def _best_memo(self, key: Relation, windows: list[Window]) -> _Memo:
-        best, most = _parsed(""), -1
-        for memo in map(_parsed, self._memory.memos(key)):
-            if (known := sum(it.signature in memo.sums for it in windows)) > most:
-                best, most = memo, known
-            if most == len(windows):
-                break
-        return best
+            # A build's version must be found again after the checkpoint with which the run ends.
+            wanted = [it for it in unknown if not (it.outlasts_checkpoint if is_built else it.signature)]
+        return _Plan(layout, windows, sums, [it.number for it in wanted], 0 if is_small else seconds, memo)
 
     def _carry_out(
         self, plans: Mapping[Relation, _Plan], tables: Mapping[Relation, TableEntry], started: float

@@ -6,7 +6,7 @@ then warns and builds. Raise `HodorError` to choose the words.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -92,11 +92,11 @@ class Probe(Protocol):
 class Memory(Protocol):
     """What earlier runs learnt of each table, and what learning more is worth. Seconds are estimates."""
 
-    def memos(self, relation: Relation) -> Iterator[str]:
-        """This target's last memo, or "", and then those of other targets, which take time to load.
+    def memo(self, relation: Relation) -> str:
+        """This target's last, or "". It may be old or damaged: use it once the table shows that it holds."""
 
-        A memo may be old, or damaged. Use one only once the table shows that it still holds.
-        """
+    def base_memo(self, relation: Relation) -> str:
+        """That of the target which this one clones from. Where it holds, give the version that it gives."""
 
     def keep(self, relation: Relation, memo: str) -> None:
         """Hand this text to later calls and runs. It must hold no data of the table's."""

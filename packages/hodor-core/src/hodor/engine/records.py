@@ -7,11 +7,11 @@ import uuid
 from importlib.metadata import version
 from typing import Any
 
-from hodor.api.values import Record, RelationState, Scope, Table
+from hodor.api.values import Record, Relation, RelationState, Scope, Table
 from hodor.calls.meter import Meter
 from hodor.engine.tracing import Tracer
 from hodor.model.decision import Decision, Outcome
-from hodor.model.ledger import Ledger
+from hodor.model.ledger import Ledger, Turns
 from hodor.model.node import Graph
 from hodor.model.notes import Notes, Verdict
 from hodor.model.observation import Input
@@ -44,7 +44,7 @@ class Records:
         now, analyser, reused = decision.now, context.analysis.analyser, decision.action == "reuse"
         assert now is not None
         notes = _notes(decision, outcome, context, self._meter.take(), verdict)
-        if reused and (trace := tracer.renewed(decision, notes)):
+        if reused and (trace := tracer.borrowed(decision, notes) or tracer.renewed(decision, notes)):
             columns = codec.trace_columns(trace, analyser)
             # Stores look for a trace only in a record that has a build's status.
             columns["status"] = trace.test_result.status if trace.test_result else "success"
@@ -57,17 +57,25 @@ class Records:
             columns["data_version"] = now.output.version if reused and now.output else None
         return self._record(decision, outcome, context, columns)
 
-    def closing(self, ledger: Ledger, context: Context) -> Record | None:
-        """Most runs on small tables have nothing to hand on, and write none."""
-        notes, now_ms = Notes(looked=self._meter.take()), context.clock.now_ms()
-        if ledger == context.history.ledger and notes.looked < _NOTABLE_SECONDS:
-            return None
+    def memos(self, context: Context) -> list[Record]:
+        """Those that the probe has changed since the last call."""
+        changed = context.catalog.memory.take_changed() if context.catalog.memory else {}
+        return [self._ledger(relation, Ledger(memo), Notes(), context) for relation, memo in changed.items()]
+
+    def closing(self, turns: Turns, context: Context) -> Record | None:
+        """Most runs need none."""
+        notes = Notes(looked=self._meter.take())
+        is_news = turns != context.history.ledger().turns or notes.looked >= _NOTABLE_SECONDS
+        return self._ledger(None, Ledger(turns=turns), notes, context) if is_news else None
+
+    def _ledger(self, relation: Relation | None, ledger: Ledger, notes: Notes, context: Context) -> Record:
+        now_ms = context.clock.now_ms()
         return Record(
             str(uuid.uuid4()),
             self._invocation_id,
             now_ms,
             *self._scope,
-            node_key=codec.LEDGER,
+            node_key=codec.ledger_key(relation),
             unique_id=codec.LEDGER,
             resource_type=codec.LEDGER,
             action=codec.LEDGER,

@@ -192,6 +192,9 @@ class Run:
             )
         if record and steps and record.status in SUCCESSFUL:
             steps.context.history.add(record)
+        if steps:
+            # With the records that depend on them, in case the run is killed.
+            self.guard("record what was read", steps.record_memos, None)
         if record and self._recorder:
             self._recorder.add(record)
         if steps and not self.cancelled:
@@ -205,9 +208,8 @@ class Run:
 
     def hand_on(self) -> None:
         """Record what the run has learnt of its tables, however it ends."""
-        if (steps := self._steps) and (recorder := self._recorder):
-            if record := self.guard("record what was read", steps.closing_record, None):
-                recorder.add(record)
+        if steps := self._steps:
+            self.guard("record what was read", steps.record_the_end, None)
 
     def cancel(self) -> None:
         """dbt is cancelling its queries, hodor's among them. Nobody should wait for an answer now."""

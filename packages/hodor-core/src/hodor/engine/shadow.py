@@ -21,7 +21,7 @@ _CHECKED = (Reason.NO_NEW_DATA, Reason.SHADOW_MISMATCH)
 class ShadowCheck:
     def __init__(self, context: Context, setting: str) -> None:
         self._context, self._setting = context, setting
-        self._turns = TurnKeeper(context.history.ledger.turns, context.graph.selected)
+        self._turns = TurnKeeper(context.history.ledger().turns, context.graph.selected)
 
     def before_build(self, decision: Decision) -> Decision:
         node, now = decision.node, decision.now
@@ -79,7 +79,8 @@ class ShadowCheck:
 
     def _needs_digests(self, now: Observation, state: Table) -> bool:
         """Those of a probe that reads no rows otherwise cost more than the user may expect."""
-        may_read = state.by_content or state.unread or self._setting == "on"
+        is_in_time = not state.read_seconds or state.read_seconds < self._context.warehouse.timeout_seconds
+        may_read = ((state.by_content or state.unread) and is_in_time) or self._setting == "on"
         is_told_by_versions = state.by_content and not now.caveats.stamps and not state.read_seconds
         return (
             may_read and not is_told_by_versions and isinstance(self._context.catalog.probe, SupportsDigest)

@@ -13,7 +13,6 @@ from hodor.engine.startup import Setup
 from hodor.engine.tracing import Tracer
 from hodor.model.causes import Cause, Reason, Why
 from hodor.model.decision import Decision, Outcome
-from hodor.model.ledger import Ledger
 from hodor.model.node import Node
 from hodor.model.notes import Verdict
 from hodor.observe.context import Context
@@ -30,6 +29,7 @@ class Steps:
         self, context: Context, setup: Setup, records: Records, write: Callable[[Record], None]
     ) -> None:
         self.context, self._records, self._scrub = context, records, setup.scrub
+        self._write = write
         self._observer = Observer(context)
         self._tracer = Tracer(context, self._observer, setup.scope.target)
         self.cloning = Cloning(context, self._observer, setup.settings, setup.scope.target)
@@ -83,8 +83,12 @@ class Steps:
         )
         return self._records.full(decision, outcome, context, self._tracer, after, verdict), verdict
 
-    def closing_record(self) -> Record | None:
-        ledger, memory = self.context.history.ledger, self.context.catalog.memory
-        memos = memory.to_hand_on() if memory else ledger.memos
-        turns = self.shadow.turns_to_hand_on() if self.shadow else ledger.turns
-        return self._records.closing(Ledger(memos, turns), self.context)
+    def record_memos(self) -> None:
+        for record in self._records.memos(self.context):
+            self._write(record)
+
+    def record_the_end(self) -> None:
+        self.record_memos()
+        turns = self.shadow.turns_to_hand_on() if self.shadow else self.context.history.ledger().turns
+        if record := self._records.closing(turns, self.context):
+            self._write(record)

@@ -110,6 +110,22 @@ class Tracer:
             timed_by_run_hook=earlier.timed_by_run_hook,
         )
 
+    def borrowed(self, decision: Decision, notes: Notes) -> Trace | None:
+        """Another target's test result, as this one's. Without one, the test could not wait with a lag."""
+        now, source = decision.now, decision.basis
+        if now is None or source is None or source is decision.last:
+            return None
+        return source._replace(
+            target=self._target,
+            notes=notes,
+            code=now.code,
+            inputs=self._inputs(decision, now),
+            started_ms=now.at_ms,
+            analyses=now.analyses,
+            unrendered_hash=now.node.text.unrendered_hash(),
+            config_digests=now.config_digests(),
+        )
+
     def renewed(self, decision: Decision, notes: Notes) -> Trace | None:
         """Another release's trace, once nothing has changed since. It spares later runs the analysis."""
         now, last = decision.now, decision.last

@@ -30,7 +30,7 @@ class TurnKeeper:
             self.leave(unique_id)
             return True
         with self._lock:
-            self._waiting[unique_id] = round(seconds, 3)
+            self._waiting[unique_id] = seconds
             ahead = list(self._waiting)[: list(self._waiting).index(unique_id)]
             if self._credit - sum(self._waiting[name] for name in ahead if name in self._selected) < seconds:
                 return False
@@ -51,8 +51,8 @@ class TurnKeeper:
     def to_hand_on(self, existing: Collection[str]) -> Turns:
         waiting = tuple((name, seconds) for name, seconds in self._waiting.items() if name in existing)
         # Credit is saved for those that wait, never for a later spree.
-        most = max(self._earned, *(seconds for _, seconds in waiting)) if waiting else 0
-        return Turns(round(min(self._credit, most), 3), waiting)
+        most = self._earned + max(seconds for _, seconds in waiting) if waiting else 0
+        return Turns(min(self._credit, most), waiting)
 
     @property
     def waiting(self) -> list[str]:

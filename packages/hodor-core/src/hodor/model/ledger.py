@@ -1,4 +1,4 @@
-"""What one run of a target hands to the next, beside its nodes' traces. The field names are stored."""
+"""What runs hand on beside their nodes' traces. The field names are stored."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ class Turns(Struct, frozen=True, omit_defaults=True):
 
 
 class Ledger(Struct, frozen=True, omit_defaults=True):
-    memos: tuple[tuple[str, str], ...] = ()
-    """The probe's own text about each table, by the table's name."""
+    """One entry. Each table has its own, so that jobs which run at once lose none of each other's."""
+
+    memo: str = ""
+    """The probe's own text about a table."""
     turns: Turns = Turns()

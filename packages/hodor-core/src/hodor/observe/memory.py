@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from hodor.api.values import Record, Relation
@@ -12,7 +13,7 @@ from hodor.model.ledger import SMALL_SECONDS
 from hodor.model.node import Graph
 from hodor.observe.worth import Worth
 from hodor.state.codec import read_notes, read_upstreams
-from hodor.state.history import History
+from hodor.state.history import History, key_of
 
 # Too little to give up a lag, a clone or a replayed test for.
 _CHEAP_SCAN_SECONDS = 1
@@ -27,23 +28,33 @@ class RunMemory:
 
     def __init__(self, graph: Graph, history: History, settings: Settings, target: str) -> None:
         self._graph, self._history, self._settings = graph, history, settings
-        self._shares = target != settings.defer_to_target or settings.asks_for_clones(target)
+        self._base = settings.defer_to_target if target != settings.defer_to_target else None
         self._takes_clones = settings.asks_for_clones(target)
         self._worth = Worth(graph, history)
-        self._recalled = dict(history.ledger.memos)
-        self._kept: dict[str, str] = {}
+        self._lock = threading.Lock()
+        self._kept: dict[Relation, str] = {}
+        self._changed: dict[Relation, str] = {}
+        self._unspent: dict[str, float] = {}
         self.built: set[Relation] = set()
         self.passed_over: set[Relation] = set()
         """Tables that could have had an exact version, had it been worth its cost."""
 
-    def memos(self, relation: Relation) -> Iterator[str]:
-        name = str(relation)
-        yield self._kept.get(name) or self._recalled.get(name, "")
-        if self._shares:
-            yield from (memos[name] for memos in self._memos_elsewhere if name in memos)
+    def memo(self, relation: Relation) -> str:
+        return self._kept.get(relation) or self._history.ledger(relation).memo
+
+    def base_memo(self, relation: Relation) -> str:
+        is_shared = relation not in self.built
+        return self._history.ledger_in(self._base, relation).memo if self._base and is_shared else ""
 
     def keep(self, relation: Relation, memo: str) -> None:
-        self._kept[str(relation)] = memo
+        with self._lock:
+            if memo != self.memo(relation):
+                self._kept[relation] = self._changed[relation] = memo
+
+    def take_changed(self) -> dict[Relation, str]:
+        with self._lock:
+            changed, self._changed = self._changed, {}
+        return changed
 
     def just_built(self, relation: Relation) -> bool:
         return relation in self.built
@@ -62,31 +73,31 @@ class RunMemory:
     def may_read(self, relation: Relation, seconds: float, *, differs: bool) -> bool:
         if seconds <= SMALL_SECONDS or self._is_known_only_by_content(relation):
             return True
-        is_built = relation in self.built
         # Without a memo there is no earlier content to find it equal to.
-        if self._settings.mode == "shadow" or not (is_built or next(self.memos(relation))):
+        is_comparable = relation in self.built or self.memo(relation)
+        is_in_time = seconds <= self._settings.timeout_seconds * _SHARE_OF_TIMEOUT
+        if self._settings.mode == "shadow" or not is_comparable or not is_in_time:
             return False
-        stakes, last = self._worth.of(relation), self._history.last(str(relation).lower())
-        # Only its content can show that a build left a table as it was.
-        spares_itself = not is_built or bool(last and not last.past.settled)
-        spared = stakes.seconds_behind + stakes.own_seconds * spares_itself
-        allowed = spared * (_SHARE_FOR_NEXT_TIME if differs else 1)
-        return seconds <= min(allowed, self._settings.timeout_seconds * _SHARE_OF_TIMEOUT)
+        builds, last = dict(self._worth.of(relation).seconds), self._history.last(key_of(relation))
+        # Its own build can be spared only where nothing else shows that a build leaves it as it was.
+        if last is None or last.past.settled:
+            builds.pop(self._graph.owner(relation) or "", None)
+        return self._spend(seconds / (_SHARE_FOR_NEXT_TIME if differs else 1), builds)
 
-    def to_hand_on(self) -> tuple[tuple[str, str], ...]:
-        """All memos, but for those of tables that no record names any more."""
-        if self._kept.items() <= self._recalled.items():
-            return self._history.ledger.memos
-        named = _named_by(self._history.own_records())
-        return tuple(
-            ({name: it for name, it in self._recalled.items() if name in named} | self._kept).items()
-        )
+    def _spend(self, seconds: float, builds: Mapping[str, float]) -> bool:
+        """A build can be spared only once, however many tables lie before it."""
+        with self._lock:
+            left = {name: self._unspent.get(name, took) for name, took in builds.items()}
+            if seconds > (total := sum(left.values())):
+                return False
+            self._unspent |= {name: rest * (1 - seconds / total) for name, rest in left.items()}
+            return True
 
     def _why_not_worth_a_scan(self, relation: Relation, seconds: float) -> str:
         stakes = self._worth.of(relation)
         if not stakes.is_needed:
             return "no node of this run is known to need its rows"
-        spared = stakes.own_seconds + stakes.seconds_behind
+        spared = sum(stakes.seconds.values())
         if stakes.is_complete and seconds > max(spared, _CHEAP_SCAN_SECONDS):
             return f"a look would take about {seconds:.0f} s, and the builds behind it took {spared:.1f} s"
         return ""
@@ -96,9 +107,9 @@ class RunMemory:
         name = str(relation)
         if relation in self.built:
             return False
-        if name in self._named_by_older_records and not next(self.memos(relation)):
+        if name in self._named_by_older_records and not self.memo(relation):
             return True
-        return self._takes_clones and name in self._named_by_an_older_base
+        return self._takes_clones and name in self._named_by_an_older_base and not self.base_memo(relation)
 
     @cached_property
     def _named_by_older_records(self) -> set[str]:
@@ -106,20 +117,11 @@ class RunMemory:
 
     @cached_property
     def _named_by_an_older_base(self) -> set[str]:
-        base = self._settings.defer_to_target
-        if base in self._history.ledgers_elsewhere():
-            return set()
-        return _named_by(
-            r for r in self._history.other_records() if r.target_name == base and self._is_older(r)
-        )
+        others = self._history.other_records()
+        return _named_by(it for it in others if it.target_name == self._base and self._is_older(it))
 
     def _is_older(self, record: Record) -> bool:
         return not self._history.is_current(record)
-
-    @cached_property
-    def _memos_elsewhere(self) -> list[dict[str, str]]:
-        ledgers, base = self._history.ledgers_elsewhere(), self._settings.defer_to_target
-        return [dict(ledgers[target].memos) for target in sorted(ledgers, key=lambda name: name != base)]
 
 
 def _named_by(records: Iterable[Record]) -> set[str]:

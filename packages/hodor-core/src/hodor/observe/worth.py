@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,9 +16,8 @@ from hodor.state.history import History
 
 
 class Stakes(NamedTuple):
-    own_seconds: float
-    """Of the node that builds the table."""
-    seconds_behind: float
+    seconds: Mapping[str, float]
+    """Of the node that builds the table, and of each node behind it."""
     is_needed: bool
     """A node of this run depends on its rows."""
     is_complete: bool
@@ -34,12 +34,11 @@ class Worth:
         below = graph.below(filter(None, [owner, source, *readers]))
         if not below:
             # Nothing tells who wants it: perhaps a hook, or another target's clone.
-            return Stakes(0, 0, is_needed=True, is_complete=False)
+            return Stakes({}, is_needed=True, is_complete=False)
         at_stake = {name for name, holds_rows in below.items() if holds_rows or name in readers}
         running = [name for name in at_stake if name in graph.selected]
         return Stakes(
-            own_seconds=self._seconds(owner or ""),
-            seconds_behind=sum(map(self._seconds, at_stake - {owner})),
+            seconds={name: self._seconds(name) for name in at_stake},
             is_needed=bool(running),
             is_complete=all(name in self._records for name in running),
         )

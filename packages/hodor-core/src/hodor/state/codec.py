@@ -13,7 +13,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct, field, structs
 
-from hodor.api.values import Record
+from hodor.api.values import Record, Relation
 from hodor.model.around import Around
 from hodor.model.causes import A_HOOK, OWN_SQL, Why
 from hodor.model.ledger import Ledger
@@ -26,7 +26,7 @@ _FORMAT = "1."
 AMEND = "amend"
 """The action of a record that repeats a build's with more in its trace."""
 LEDGER = "ledger"
-"""The action, key and id of a record that is no node's, and holds a `Ledger`."""
+"""The action and id of a record that is no node's, and holds a `Ledger`."""
 
 
 class _Evidence(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -148,6 +148,11 @@ def amended(record: Record, trace: Trace, around: Around, record_id: str) -> Rec
     return record._replace(
         record_id=record_id, action=AMEND, sql_facts=columns["sql_facts"], built_at_ms=columns["built_at_ms"]
     )
+
+
+def ledger_key(relation: Relation | None = None) -> str:
+    """Without a relation, that of the target as a whole."""
+    return f"{LEDGER} {relation}" if relation else LEDGER
 
 
 def ledger_columns(notes: Notes, ledger: Ledger) -> dict[str, Any]:

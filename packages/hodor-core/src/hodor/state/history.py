@@ -10,7 +10,7 @@ from itertools import chain
 from hodor.api.values import Record, Relation
 from hodor.model.ledger import Ledger
 from hodor.model.trace import Trace
-from hodor.state.codec import LEDGER, is_current, read_ledger, read_trace, read_upstreams
+from hodor.state.codec import LEDGER, is_current, ledger_key, read_ledger, read_trace, read_upstreams
 
 # Records stay as text, which is several times smaller; only the neighbourhood being decided is parsed.
 _PARSED_RECORDS_KEPT = 512
@@ -24,8 +24,10 @@ class History:
     def __init__(
         self, records: Iterable[Record], analyser: str, load_others: Callable[[], Iterable[Record]]
     ) -> None:
-        self._own = {record.node_key: record for record in records}
-        self.ledger = read_ledger(self._own.pop(LEDGER, None))
+        self._own: dict[str, Record] = {}
+        self._ledgers: dict[str, Record] = {}
+        for record in records:
+            (self._ledgers if record.action == LEDGER else self._own)[record.node_key] = record
         self.is_current = partial(is_current, analyser=analyser)
         self.order = list(self._own)
         """The key of each record, and again whenever another is added."""
@@ -34,7 +36,7 @@ class History:
         self._lock = threading.Lock()
         self._by_id: dict[str, list[Record]] | None = None
         self._others_by_key: dict[str, list[Record]] = {}
-        self._other_ledgers: list[Record] = []
+        self._other_ledgers: dict[tuple[str, str], Record] = {}
 
     def record(self, key: str) -> Record | None:
         return self._own.get(key)
@@ -80,18 +82,21 @@ class History:
     def other_records(self) -> Iterator[Record]:
         return chain.from_iterable(self._others().values())
 
-    def ledgers_elsewhere(self) -> dict[str, Ledger]:
-        """By target."""
+    def ledger(self, relation: Relation | None = None) -> Ledger:
+        """As this run found it."""
+        return read_ledger(self._ledgers.get(ledger_key(relation)))
+
+    def ledger_in(self, target: str, relation: Relation) -> Ledger:
         self._others()
-        return {record.target_name: read_ledger(record) for record in self._other_ledgers}
+        return read_ledger(self._other_ledgers.get((target, ledger_key(relation))))
 
     def _others(self) -> dict[str, list[Record]]:
         with self._lock:
             if self._by_id is None:
                 by_id: dict[str, list[Record]] = {}
                 for record in self._load_others():
-                    if record.node_key == LEDGER:
-                        self._other_ledgers.append(record)
+                    if record.action == LEDGER:
+                        self._other_ledgers[record.target_name, record.node_key] = record
                         continue
                     self._others_by_key.setdefault(record.node_key, []).append(record)
                     by_id.setdefault(record.unique_id, []).append(record)

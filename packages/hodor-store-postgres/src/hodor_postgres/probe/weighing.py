@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
 from hodor import Column, Memory, Relation, Table, Unknown
-from hodor_postgres.probe import marks
+from hodor_postgres.probe import content, marks
 from hodor_postgres.probe.reader import Reader, literal
 from hodor_postgres.probe.tables import Reading, read_table
 
@@ -17,8 +18,6 @@ SMALL_BYTES = 2 << 20
 _SCAN_SECONDS_PER_BYTE = 1.5e-9
 _READ_SECONDS_PER_BYTE = 1.2e-8
 _READ_SECONDS_PER_ROW = 2e-6
-# These print the present name of an object, which can change without a write.
-_NAMING_TYPES = ("reg", "aclitem")
 
 
 class _Memo(NamedTuple):
@@ -39,18 +38,19 @@ def weigh_and_read(
     heap_bytes, all_bytes = _size(reader, relation)
     if why := memory.why_not_scan(relation, heap_bytes * _SCAN_SECONDS_PER_BYTE):
         return Unknown(why, columns)
-    if all_bytes <= SMALL_BYTES or any(column.type.startswith(_NAMING_TYPES) for column in columns):
+    if all_bytes <= SMALL_BYTES or _names_objects(reader, relation):
         return read_table(reader, relation, with_content=True).table
 
     now = read_table(reader, relation, with_content=False, with_mark=True)
     seconds = now.size * _READ_SECONDS_PER_ROW + all_bytes * _READ_SECONDS_PER_BYTE
-    last, is_built = _parsed(next(memory.memos(relation))), memory.just_built(relation)
-    memos = filter(None, map(_parsed, memory.memos(relation)))
+    last, is_built = _parsed(memory.memo(relation)), memory.just_built(relation)
+    memos = filter(None, (_parsed(memory.base_memo(relation)), last))
     memo = next((it for it in memos if (it.mark, it.era) == (now.mark, now.era)), None)
     if memo is None or (memo == last and memo.is_new and not is_built):
         # A write by others counts whatever it leaves, as a build may have read it half done.
-        differs = last is not None and (last.size != now.size or (last.mark != now.mark and not is_built))
-        if memory.may_read(relation, seconds, differs=differs):
+        is_in_vain = last is not None and last.mark != now.mark and not is_built
+        differs = last is not None and last.size != now.size
+        if memory.may_read(relation, math.inf if is_in_vain else seconds, differs=differs):
             now = read_table(reader, relation, with_content=True, with_mark=True)
         memo = _memo_of(now, last, is_built)
     memory.keep(relation, json.dumps(memo))
@@ -67,7 +67,7 @@ def weigh_and_read(
 
 def cheapest_proof(memory: Memory | None, relation: Relation, version: str) -> str:
     """The version to check a copy against: the mark at which the table was last seen to have this one."""
-    memo = _parsed(next(memory.memos(relation))) if memory else None
+    memo = _parsed(memory.memo(relation)) if memory else None
     return marks.unread(memo.mark, memo.era) if memo and memo.version == version else version
 
 
@@ -90,6 +90,17 @@ def _size(reader: Reader, relation: Relation) -> tuple[int, int]:
         f" from pg_class where oid = any(array({marks.family(oid)}))"
     )
     return int(heap or 0), int(heap or 0) + int(toast or 0)
+
+
+def _names_objects(reader: Reader, relation: Relation) -> bool:
+    """Some types print the present name of an object, which can change without a write."""
+    used = content.types_used(reader.quote(relation.schema, relation.name))
+    return bool(
+        reader.query(
+            f"select 1 from ({used}) as used join pg_type t on t.oid = used.type"
+            " where t.oid < 16384 and t.typname ~ '^_?(reg|aclitem)'"
+        )
+    )
 
 
 def _parsed(text: str) -> _Memo | None:
