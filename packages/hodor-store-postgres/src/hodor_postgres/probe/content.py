@@ -11,7 +11,7 @@ COLUMN_TYPE = """format_type(a.atttypid, a.atttypmod) || coalesce((
 ), '')"""
 IS_COLUMN = "a.attnum > 0 and not a.attisdropped"
 # An xid has no cast to a number, and its text costs three times as much as its age.
-HEADER = "hashint8extended((age(t.xmin)::int8 - (select age('3'::xid))) & 4294967295, t.tableoid::int8)"
+HEADER = "hashint8extended(age(t.xmin) - (select age('3'::xid)::int8), t.tableoid::int8)"
 """A hash of who wrote a row of `t`, and where."""
 
 
