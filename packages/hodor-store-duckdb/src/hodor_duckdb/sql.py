@@ -11,6 +11,8 @@ from hodor import Warehouse, read_batch
 
 SYSTEM = "system.main."
 """Before a function's name, which a user's macro can shadow."""
+# A statement takes memory for all of its branches at once, on each of the threads that ask.
+_MOST_IN_A_UNION = 20
 Key = TypeVar("Key")
 Query = Callable[[str], list[tuple[Any, ...]]]
 
@@ -47,7 +49,7 @@ def plans(warehouse: Warehouse, statements: Iterable[str]) -> dict[str, Any]:
 
 
 def each(query: Query, queries: Mapping[Key, str]) -> dict[Key, list[tuple[Any, ...]] | Exception]:
-    """Run queries of one shape as one statement. One that fails spoils only itself.
+    """Run queries of one shape in few statements. One that fails spoils only itself.
 
     Each is given without its leading `select`.
     """
@@ -58,7 +60,11 @@ def each(query: Query, queries: Mapping[Key, str]) -> dict[Key, list[tuple[Any, 
             grouped[row[0]].append(row[1:])
         return dict(zip(keys, grouped, strict=True))
 
-    return read_batch(list(queries), read, blame=_stop_if_interrupted)
+    keys = list(queries)
+    batches = (keys[start : start + _MOST_IN_A_UNION] for start in range(0, len(keys), _MOST_IN_A_UNION))
+    return {
+        key: rows for it in batches for key, rows in read_batch(it, read, blame=_stop_if_interrupted).items()
+    }
 
 
 def _stop_if_interrupted(error: Exception, keys: Sequence[object]) -> None:

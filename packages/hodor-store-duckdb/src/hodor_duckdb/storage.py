@@ -64,7 +64,10 @@ def layouts(
     warehouse: Warehouse, counts: Mapping[Relation, int], tables: Mapping[Relation, TableEntry]
 ) -> dict[Relation, Layout]:
     """A table whose layout cannot be read is left out."""
-    listed = each(warehouse.query, {key: _groups_query(tables[key].relation) for key in counts})
+    listed = each(
+        lambda sql: warehouse.query(_by_row_group(sql)),
+        {key: _segments_query(tables[key].relation) for key in counts},
+    )
     groups = {
         key: [Group(*row[1:]) for row in sorted(rows)]
         for key, rows in listed.items()
@@ -131,14 +134,20 @@ def _steady_groups(layout: Layout, starts: list[int]) -> int:
 
 def state_query(table: TableEntry) -> str:
     """A query for a text that any write of this process changes, or for null where one might not."""
-    groups = f"select {SYSTEM}list(g order by g)::varchar from (select {_groups_query(table.relation)}) as g"
+    segments = f"select 0, {_segments_query(table.relation)}"
+    groups = f"select {SYSTEM}list(g order by g)::varchar from ({_by_row_group(segments)}) as g"
     census = f"select {SYSTEM}list(c order by c)::varchar from (select {_census_query(table)}) as c"
-    updated = f"from {SYSTEM}pragma_storage_info({literal(quote(*table.relation))}) where has_updates"
+    updated = f"{segments} where has_updates"
     state = f"{SYSTEM}sha256({SYSTEM}concat(({groups}), ({census})))"
     return f"select case when not exists ({updated}) then {state} end"
 
 
-def _groups_query(relation: Relation) -> str:
+def _segments_query(relation: Relation) -> str:
+    return f"* from {SYSTEM}pragma_storage_info({literal(quote(*relation))})"
+
+
+def _by_row_group(segments: str) -> str:
+    """One aggregate over numbered tables' segments, as one for each table takes much memory."""
     # A segment without a block holds one value, which is in its statistics.
     segment = (
         "(column_path, segment_id, segment_type, count, compression, has_updates, block_id, block_offset,"
@@ -146,11 +155,11 @@ def _groups_query(relation: Relation) -> str:
     )
     blocks = f"{SYSTEM}flatten({SYSTEM}list([block_id] || additional_block_ids) filter (block_id >= 0))"
     return (
-        f"row_group_id, {SYSTEM}sum(count) filter (column_path = '[0, 0]'),"
+        f"select number, row_group_id, {SYSTEM}sum(count) filter (column_path = '[0, 0]'),"
         f" {SYSTEM}bool_and(persistent and not has_updates),"
-        f" {SYSTEM}sha256({SYSTEM}list({segment} order by column_path, segment_id)::varchar),"
+        f" {SYSTEM}sha256({SYSTEM}list_sort({SYSTEM}list({segment}::varchar))::varchar),"
         f" coalesce({SYSTEM}list_sort({blocks}), [])"
-        f" from {SYSTEM}pragma_storage_info({literal(quote(*relation))}) group by row_group_id"
+        f" from ({segments}) as segments(number) group by number, row_group_id"
     )
 
 
