@@ -76,3 +76,12 @@ def test_loaded_at_is_trusted_only_where_the_user_says_so(tmp_path, files, actio
     run = project.dbt()
     assert run.actions == {"total": action}
     assert [warning in line for line in run.warnings] == [True] * bool(warning)
+
+
+def test_a_declared_source_whose_trusted_loaded_at_fails_is_unknown(tmp_path):
+    project = Project(tmp_path)
+    project.write(declared(config={"loaded_at_field": "mistyped", "meta": TRUST}))
+    project.write({"models/hidden.sql": f"-- depends_on: {SOURCE}\nselect 1 as n"})
+    project.sql(f"create schema raw; create table raw.events as {ROWS.format(0, 5)}")
+    project.dbt()
+    assert project.dbt().reasons == {"hidden": "unknown_upstream"}

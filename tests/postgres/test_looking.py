@@ -119,3 +119,11 @@ def test_shadow_saves_up_for_a_costly_check(database, project):
         assert len(outputs) < 8, outputs[-1]
         drift(len(outputs))
         outputs.append(project.dbt("run", HODOR_MODE="shadow").output)
+
+
+def test_a_large_table_that_a_hook_makes_is_looked_at_although_only_a_view_reads_it(database, project):
+    rows = "select i as id, repeat('x', 1000) as kind from generate_series(1, 40000) as i"
+    export = f"drop table if exists public.events; create table public.events as {rows}"
+    project.write({"models/hooked.sql": f'{{{{ config(post_hook="{export}") }}}} select 1 as n'})
+    project.write({"models/staged.sql": "{{ config(materialized='view') }} select id from " + SOURCE})
+    assert [project.dbt("run -s hooked").actions["hooked"] for _ in range(3)][-1] == "reuse"

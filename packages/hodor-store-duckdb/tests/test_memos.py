@@ -62,6 +62,7 @@ BUILDS = {
     "early row replaced": ("delete from t where id = 5; insert into t (id) values (5)", 3),
     "early group deleted": ("delete from t where id < 130000", 11),
     "groups thinned": ("delete from t where id between 500000 and 750000 and id % 3 > 0", 11),
+    "all groups thinned": ("delete from t where id % 10 < 4", 11),
     "last rows replaced": ("delete from t where id > 1150000; insert into t from t limit 9", 5),
 }
 
@@ -236,6 +237,12 @@ def test_a_table_whose_storage_does_not_tell_all_is_read_whole(db, column):
     db.query(f"drop table t; create table t (id int, a int, {column}); insert into t (id) from range({ROWS})")
     db.restart()
     assert db.look(Memory()).version == db.look().version
+
+
+def test_a_table_whose_blocks_take_too_long_is_not_read_instead(db):
+    db.restart()
+    db.timeout_seconds = 0
+    assert "in time" in db.look(Memory()).why and not db.has_read_rows
 
 
 def test_the_file_stays_locked(db):

@@ -181,6 +181,15 @@ def test_a_table_keeps_its_first_version_once_it_is_read_and_when_it_is_built_al
     assert db.look(memory).version != first
 
 
+def test_a_table_that_has_become_small_keeps_its_version_until_it_is_written(db, monkeypatch):
+    memory = Memory()
+    large = db.look(memory).version
+    monkeypatch.setattr(weighing, "SMALL_BYTES", 1 << 30)
+    assert db.look(memory).version == large
+    db.database.sql("update t set v = v")
+    assert db.look(memory) == db.look() and not memory.kept[T]
+
+
 def test_the_bases_memo_gives_its_version(db):
     theirs, ours = Memory(reads=True), Memory()
     version = db.look(theirs).version

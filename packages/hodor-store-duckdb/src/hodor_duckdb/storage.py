@@ -43,6 +43,11 @@ class Layout(NamedTuple):
         return sum(count for count, _ in self.live.values())
 
     @property
+    def starts(self) -> list[int]:
+        """Where each row group would start if there were no gaps, and where the last would end."""
+        return [0, *accumulate(group.rows for group in self.groups)]
+
+    @property
     def block_count(self) -> int:
         return len({block for group in self.groups for block in group.blocks})
 
@@ -99,8 +104,8 @@ def windows(table: TableEntry, layout: Layout, file: BlockFile) -> list[Window]:
     Only a gap in the row ids moves rows, to later windows, and by no more than the ids unused so far.
     """
     groups, columns = layout.groups, header(table.types)
-    starts = [0, *accumulate(group.rows for group in groups)]
-    steady_rows, hash_of = starts[_steady_groups(layout, starts)], cache(file.hash_of)
+    starts = layout.starts
+    steady_rows, hash_of = starts[_steady_groups(layout)], cache(file.hash_of)
     rows_so_far, found = 0, []
     for number, (rows, which) in sorted(layout.live.items()):
         rows_so_far, end = rows_so_far + rows, (number + 1) * WINDOW_ROWS
@@ -116,9 +121,15 @@ def windows(table: TableEntry, layout: Layout, file: BlockFile) -> list[Window]:
     return found
 
 
-def _steady_groups(layout: Layout, starts: list[int]) -> int:
+def may_merge(layout: Layout) -> bool:
+    """It can take several checkpoints."""
+    return _steady_groups(layout) < len(layout.groups)
+
+
+def _steady_groups(layout: Layout) -> int:
     """How many row groups lie before the first that a checkpoint may merge, which moves all after it."""
-    at_least = []
+    at_least, starts = [], layout.starts
+    capacity = max([WINDOW_ROWS, *(group.rows for group in layout.groups)])
     for start, end in pairwise(starts):
         numbers = range(start // WINDOW_ROWS, (end - 1) // WINDOW_ROWS + 1)
         unused = (
@@ -127,7 +138,7 @@ def _steady_groups(layout: Layout, starts: list[int]) -> int:
         at_least.append(end - start - sum(max(0, count) for count in unused))
     for index, rows in enumerate(at_least):
         runs = (at_least[index : index + count + 1] for count in range(1, _MOST_MERGED + 1))
-        if rows <= 0 or any(sum(run) <= (len(run) - 1) * WINDOW_ROWS for run in runs):
+        if rows <= 0 or any(sum(run) <= (len(run) - 1) * capacity for run in runs):
             return index
     return len(at_least)
 

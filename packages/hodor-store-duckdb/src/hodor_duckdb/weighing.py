@@ -70,7 +70,7 @@ class Weighing:
         )
         counts = {key: 0 if isinstance(rows, Exception) else rows[0][0] for key, rows in counted.items()}
         cells = {key: counts[key] * len(table.columns) for key, table in tables.items()}
-        refusals = {
+        refusals: dict[Relation, str | TimeoutError] = {
             key: why
             for key in tables
             if (why := memory.why_not_scan(key, cells[key] * _SCAN_SECONDS_PER_CELL))
@@ -89,8 +89,14 @@ class Weighing:
                 refusals[key] = why
                 del wanted[key]
                 continue
-            with suppress(OSError):
+            try:
                 plans[key] = self._plan(key, tables[key], layout, file)
+            except TimeoutError as error:
+                # Its content would take longer still.
+                refusals[key] = error
+                del wanted[key]
+            except OSError:
+                continue
         found = self._carry_out(plans, tables, started)
         whole = scans.versions(
             warehouse, {key: it for key, it in wanted.items() if key not in found}, started
@@ -181,7 +187,9 @@ class Weighing:
         memo = _Memo(
             rows,
             {name: total for name, total in sums if name},
-            is_provisional=is_built or not all(it.signature for it in plan.windows),
+            is_provisional=is_built
+            or storage.may_merge(plan.layout)
+            or not all(it.signature for it in plan.windows),
             is_new=version.startswith(UNREAD) and (not last.rows or (last.is_new and is_built)),
             known_as=known_as,
         )

@@ -79,6 +79,9 @@ class Catalog:
                     del self._queries[key]
             raise
 
+    def is_trusted(self, relation: Relation) -> bool:
+        return self.memory is not None and self.memory.is_trusted(relation)
+
     def is_passed_over(self, relation: Relation) -> bool:
         return self.memory is not None and relation in self.memory.passed_over
 

@@ -220,6 +220,7 @@ class Inputs:
             reach.busy = isinstance(state, Busy) or context.catalog.is_passed_over(relation)
             loaded = None if reach.busy else self._loaded_at.of_relation(relation)
             reach.add_external(name, loaded or Input("data", None, why_unknown=why))
+            reach.busy |= not reach.is_known and context.catalog.is_trusted(relation)
             return reach
         own = context.history.voucher(relation, state.version)
         built_unseen = not own and context.graph.owner(relation) is not None

@@ -40,7 +40,7 @@ class RunMemory:
         """Tables that could have had an exact version, had it been worth its cost."""
 
     def memo(self, relation: Relation) -> str:
-        return self._kept.get(relation) or self._history.ledger(relation).memo
+        return self._kept[relation] if relation in self._kept else self._history.ledger(relation).memo
 
     def base_memo(self, relation: Relation) -> str:
         is_shared = relation not in self.built

@@ -36,7 +36,7 @@ class Reach:
     recipe: list[str | None] = field(default_factory=list)
     """Names the code behind that data in the same way; None where no record tells."""
     busy: bool = False
-    """An input is locked, or not worth a look. It has a version, for which no `loaded_at` stands in."""
+    """An input is locked, or was not looked at. It has a version, for which no `loaded_at` stands in."""
 
     def unknown(self, name: str, why: str, *, unreadable: bool = False) -> None:
         self.inputs[name] = Input("data", None, why_unknown=why, unreadable=unreadable)

@@ -54,9 +54,10 @@ class Worth:
 
     @cached_property
     def _readers(self) -> dict[str, set[str]]:
-        """Whether they declare it or not."""
+        """Whether they declare it or not, and those whose hooks write it."""
         readers = defaultdict(set)
         for unique_id, record in self._records.items():
-            for name in read_upstreams(record):
+            trace = self._history.last(record.node_key)
+            for name in (*read_upstreams(record), *(trace.around.products if trace else ())):
                 readers[name.removesuffix(BY_A_HOOK)].add(unique_id)
         return readers

@@ -38,14 +38,19 @@ def weigh_and_read(
     heap_bytes, all_bytes = _size(reader, relation)
     if why := memory.why_not_scan(relation, heap_bytes * _SCAN_SECONDS_PER_BYTE):
         return Unknown(why, columns)
-    if all_bytes <= SMALL_BYTES or _names_objects(reader, relation):
+    last, is_built = _parsed(memory.memo(relation)), memory.just_built(relation)
+    is_small = all_bytes <= SMALL_BYTES
+    # One that has only shrunk, as by a vacuum, keeps the version that it had.
+    if (is_small and last is None) or _names_objects(reader, relation):
         return read_table(reader, relation, with_content=True).table
 
     now = read_table(reader, relation, with_content=False, with_mark=True)
     seconds = now.size * _READ_SECONDS_PER_ROW + all_bytes * _READ_SECONDS_PER_BYTE
-    last, is_built = _parsed(memory.memo(relation)), memory.just_built(relation)
     memos = filter(None, (_parsed(memory.base_memo(relation)), last))
     memo = next((it for it in memos if (it.mark, it.era) == (now.mark, now.era)), None)
+    if memo is None and is_small:
+        memory.keep(relation, "")
+        return read_table(reader, relation, with_content=True).table
     if memo is None or (memo == last and memo.is_new and not is_built):
         # A write by others counts whatever it leaves, as a build may have read it half done.
         is_in_vain = last is not None and last.mark != now.mark and not is_built
