@@ -23,3 +23,9 @@ class Memory:
 
     def may_read(self, relation, seconds, *, differs):
         return self.reads and seconds < float("inf")
+
+
+def remembering(probe, memory):
+    if memory:
+        probe.use_memory(memory)
+    return probe

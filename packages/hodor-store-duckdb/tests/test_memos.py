@@ -14,7 +14,7 @@ import pytest
 from hodor import Relation, Unknown
 from hodor_duckdb import hodor_probe
 from hodor_duckdb.storage import WINDOW_ROWS
-from tests.support.memory import Memory
+from tests.support.memory import Memory, remembering
 
 T = Relation("wh", "main", "t")
 ROWS = 4 * WINDOW_ROWS + 1000
@@ -90,7 +90,7 @@ class Database:
 
     def look(self, memory=None, relation=T):
         probe, self.sent = hodor_probe(self), []
-        return (probe.with_memory(memory) if memory else probe).inspect([relation])[relation]
+        return remembering(probe, memory).inspect([relation])[relation]
 
     @property
     def has_read_rows(self):
@@ -257,7 +257,7 @@ def test_a_copy_at_an_unread_version(db, how):
     memory, target = Memory(), T._replace(name="copy")
     db.query("create table copy as from t limit 1")
     db.restart()
-    found, probe = db.look(memory), hodor_probe(db).with_memory(memory)
+    found, probe = db.look(memory), remembering(hodor_probe(db), memory)
     options = {"version": found.version} | ({"independent": True} if how == "clone" else {})
     getattr(probe, how)(T, target, **options)
     content = db.look().version

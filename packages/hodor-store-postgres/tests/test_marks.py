@@ -10,7 +10,7 @@ import pytest
 from hodor import Relation, Unknown
 from hodor_postgres import hodor_probe
 from hodor_postgres.probe import weighing
-from tests.support.memory import Memory
+from tests.support.memory import Memory, remembering
 from tests.support.postgres import Database, Server, new_database, wait_until
 
 T = Relation("", "public", "t")
@@ -69,7 +69,7 @@ class Direct:
 
     def look(self, memory=None, relation=T):
         probe, self.sent = hodor_probe(self), []
-        return (probe.with_memory(memory) if memory else probe).inspect([relation])[relation]
+        return remembering(probe, memory).inspect([relation])[relation]
 
     @property
     def has_read_rows(self):
@@ -174,7 +174,7 @@ def test_a_table_keeps_its_first_version_once_it_is_read_and_when_it_is_built_al
     db.database.sql("update t set v = v")
     memory.built = {T}
     assert db.look(memory).version == first
-    hodor_probe(db).with_memory(memory).clone(T, copy, version=first, independent=True)
+    remembering(hodor_probe(db), memory).clone(T, copy, version=first, independent=True)
     assert db.look(relation=copy).version == db.look().version
     db.database.sql("update t set v = v")
     memory.built = set()
@@ -226,7 +226,7 @@ def test_a_locked_table_is_not_waited_for(db):
 def test_a_copy_at_an_unread_version(db, how, rows):
     db.database.sql(f"delete from t where not {rows}; create table copy as table t limit 1")
     memory, target = Memory(), T._replace(name="copy")
-    found, probe = db.look(memory), hodor_probe(db).with_memory(memory)
+    found, probe = db.look(memory), remembering(hodor_probe(db), memory)
     options = {"version": found.version} | ({"independent": True} if how == "clone" else {})
     getattr(probe, how)(T, target, **options)
     content = db.look().version

@@ -32,14 +32,12 @@ class DuckDBProbe:
     default_store = "duckdb"
     batch_size = 250
 
-    def __init__(self, warehouse: Warehouse, memory: Memory | None = None) -> None:
+    def __init__(self, warehouse: Warehouse) -> None:
         self._warehouse = warehouse
-        self._versions = (
-            Weighing(warehouse, memory).versions if memory else partial(scans.versions, warehouse)
-        )
+        self._weighing: Weighing | None = None
 
-    def with_memory(self, memory: Memory) -> DuckDBProbe:
-        return DuckDBProbe(self._warehouse, memory)
+    def use_memory(self, memory: Memory) -> None:
+        self._weighing = Weighing(self._warehouse, memory)
 
     def environment(self) -> Environment:
         return environment.read(self._warehouse)
@@ -55,7 +53,8 @@ class DuckDBProbe:
         generating = sorted({name for table in tables.values() for name in table.generating_functions})
         impure = {name for name, function in self.functions(generating).items() if function != Function()}
         pure = {r: table for r, table in tables.items() if not table.generating_functions & impure}
-        versions = self._versions(pure, started)
+        read = self._weighing.versions if self._weighing else partial(scans.versions, self._warehouse)
+        versions = read(pure, started)
         indexes = catalog.indexes(self._warehouse, tables)
         for relation, table in tables.items():
             columns = tuple(Column(name, str(kind)) for name, kind in types[relation])

@@ -115,8 +115,8 @@ class Memory(Protocol):
 class SupportsMemory(Protocol):
     """For a probe whose versions cost a read of the rows, where there is a cheaper sign of a write."""
 
-    def with_memory(self, memory: Memory) -> Probe:
-        """The probe that a run uses instead. It may give `unread` versions, and must clone at them."""
+    def use_memory(self, memory: Memory) -> None:
+        """Comes before a run's first `inspect`, which may then give `unread` versions to clone at."""
 
 
 @runtime_checkable

@@ -116,7 +116,8 @@ class Startup:
         )
         if isinstance(probe, SupportsMemory):
             memory = RunMemory(graph, self.history(), settings, setup.scope.target)
-            catalog = Catalog(probe.with_memory(memory), self._probe_workers, self._on_error, memory)
+            self.ask(partial(probe.use_memory, memory))
+            catalog = Catalog(probe, self._probe_workers, self._on_error, memory)
             catalog.prefetch(graph.upcoming() if self._prefetches else ())
         context = Context(
             warehouse=setup.warehouse,

@@ -23,12 +23,13 @@ class PostgresProbe:
     # waits for a large table that it does not read.
     batch_size = 1
 
-    def __init__(self, warehouse: Warehouse, memory: Memory | None = None) -> None:
-        self._warehouse, self._memory = warehouse, memory
+    def __init__(self, warehouse: Warehouse) -> None:
+        self._warehouse = warehouse
         self._reader = Reader(warehouse)
+        self._memory: Memory | None = None
 
-    def with_memory(self, memory: Memory) -> PostgresProbe:
-        return PostgresProbe(self._warehouse, memory)
+    def use_memory(self, memory: Memory) -> None:
+        self._memory = memory
 
     def environment(self) -> Environment:
         return read_environment(self._warehouse)
